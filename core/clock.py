@@ -4,13 +4,10 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
-
-from numba import types
-from numba.core import cgutils
 
 from .arrays import number
-from .jit import jit, primitive, working_time
+from .compile.callback import check_clock
+from .jit import jit, working_time
 
 _deadline = ContextVar("deadline", default=math.inf)
 
@@ -44,26 +41,10 @@ def check() -> None:
         raise TimeUp
 
 
-@primitive
-def _check(_: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        python = context.get_python_api(builder)
-        module = python.import_module(context.insert_const_string(builder.module, __name__))
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, module)):
-            context.call_conv.return_exc(builder)
-        result = python.call_method(module, check.__name__)
-        python.decref(module)
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
-            context.call_conv.return_exc(builder)
-        python.decref(result)
-
-    return types.none(), emit
-
-
 @jit
 def poll() -> None:
     """Run `check` from compiled code, which also lets Python raise ``KeyboardInterrupt``.
 
     It takes about a microsecond. A loop that may run long calls it every millisecond or so.
     """
-    _check()
+    check_clock()

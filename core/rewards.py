@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from . import sampler
 from .arrays import TYPED_PRECISION, Floats, floats, number, per_item, require, table_rows
+from .compile.link import NO_LINK, link_to
 from .errors import InputError
-from .link import NO_LINK, link_to
 from .sampler import RarerFamily, Sampler
 
 REAL_LINE = (-math.inf, math.inf)

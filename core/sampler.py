@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from .arrays import Floats
+from .compile.link import Link
 from .jit import compiled
-from .link import Link
 from .seeding import log_gamma_variate, normal, subkey, uniform
 
 BERNOULLI, GAUSSIAN, UNIFORM, BETA, FINITE, CORRELATED, PYTHON = range(7)

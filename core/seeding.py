@@ -9,8 +9,7 @@ import math
 import numpy as np
 
 from .arrays import Floats, integer
-from .inlining import never_inline
-from .jit import inline, jit
+from .jit import inline, jit, never_inline
 
 _NOISE, _POLICY = 0, 1
 _TAIL = 3.6541528853610088  # where the lowest layer must end for the highest to close at x = 0

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Ints, Signs, floats, require
+from ..core.compile.link import Link, link_to
 from ..core.errors import InputError, unknown
 from ..core.jit import compiled
-from ..core.link import Link, link_to
 from ..core.rewards import UNIT_INTERVAL, Rewards
 from ..core.sampler import Sampler
 from ..oracles.sets.base import ActionSet

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import TIE, UNLIMITED, Floats, Ints, floats, integer, number, require
 from ..core.errors import InputError
 from ..core.gaps import gaps_of
-from ..core.inlining import never_inline
-from ..core.jit import compiled, jit
+from ..core.jit import compiled, jit, never_inline
 from ..core.rewards import Bernoulli, Rewards
 from ..core.sampler import Sampler
 from ..core.seeding import checked_seed, noise_key, subkey, uniform

@@ -8,8 +8,8 @@ import numpy as np
 from numba import typeof
 
 from ..core.arrays import Floats, Ints
+from ..core.compile.link import outline
 from ..core.jit import borrow, inline, is_compiled, jit, working_time
-from ..core.link import outline
 from ..core.seeding import noise_key, policy_rng
 from ..envs.problem import Problem, World
 from ..policies.base import Policy, State

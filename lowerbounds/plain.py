@@ -5,9 +5,9 @@ from ..envs.semibandit import Bandit
 from ..oracles.backends import is_back_end
 from .bounded_arms import bounded_arms_bound
 from .dispatch import register
-from .graves_lai.bound import graves_lai
-from .graves_lai.methods import METHODS
 from .result import LowerBound
+from .semibandit.bound import graves_lai
+from .semibandit.methods import METHODS
 from .tracker import Tracker
 
 

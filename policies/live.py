@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list
+from ..core.compile.link import Link, bind
 from ..core.errors import InputError
 from ..core.jit import compiled
-from ..core.link import Link, bind
 from ..envs.problem import Feedback, Structure
 from ..oracles.kernels.arcs import Arcs
 

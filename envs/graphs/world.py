@@ -7,8 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.gaps import gaps_of
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, inline, jit
+from ...core.jit import borrow, compiled, inline, jit, never_inline
 from ...core.rewards import Rewards
 from ...core.sampler import Sampler
 from ...core.seeding import subkey, uniform

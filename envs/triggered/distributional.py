@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import Link, link_to
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import Link, link_to
 from ...core.sampler import Sampler
 from ...oracles.optimiser import linear_optimiser
 from ...oracles.sets.base import ActionSet, as_action_set

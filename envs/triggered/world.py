@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import TIE, Floats, Ints
+from ...core.compile.link import Link, link_to
 from ...core.jit import borrow, compiled, jit
-from ...core.link import Link, link_to
 from ...core.sampler import Sampler
 from ..problem import Feedback, Structure
 from .structure import MOST_ACTIONS

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.clock import poll
+from ...core.compile.link import Link, bind, link_method
 from ...core.jit import borrow, compiled, inline, jit
-from ...core.link import Link, bind, link_method
 from .evidence import Evidence
 from .rivals import Rivals
 from .rows import RivalRows, with_room

@@ -14,8 +14,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.divergence import kl_bernoulli, tilt_bernoulli
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, jit
+from ...core.jit import borrow, compiled, jit, never_inline
 
 _BELOW_ONE = 1 - 2.0**-53
 _ROOT_PRECISION = 1e-12

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints, Signs
 from ...core.clock import poll
+from ...core.compile.link import NO_LINK
 from ...core.gaps import SHARE_OF_LARGEST
 from ...core.jit import compiled, jit
-from ...core.link import NO_LINK
 from ..sets.base import ActionSet
 from ..sets.matchings.bipartite import Matchings
 from ..sets.matroids.greedy import Independent

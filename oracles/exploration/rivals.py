@@ -12,8 +12,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs
 from ...core.clock import poll
+from ...core.compile.link import Link, link_method
 from ...core.jit import compiled, inline
-from ...core.link import Link, link_method
 from ..kernels.sorting import sort_items
 from ..sets.operations import FREE, IN, NO_ACTION, OUT
 from .evidence import Evidence, new_evidence

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from ...core.link import Link, link_function, link_method
+from ...core.compile.link import Link, link_function, link_method
 from ..backends import ModelBuilder, Session, check_solver, open_model
 from ..backends.names import LINEAR, choose
 from .simplex import tableau

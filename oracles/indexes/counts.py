@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints
+from ...core.compile.link import NO_LINK, Link
 from ...core.jit import compiled, jit
-from ...core.link import NO_LINK, Link
 from ..kernels.sorting import sort_items
 from ..sets.base import ActionSet
 from ..sets.operations import FREE, IN

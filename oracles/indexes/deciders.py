@@ -14,9 +14,9 @@ import numpy as np
 
 from ...core.arrays import UNLIMITED, Floats, Ints
 from ...core.clock import TimeUp
+from ...core.compile.link import NO_LINK, Link, bind, link_function, link_method
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import NO_LINK, Link, bind, link_function, link_method
 from ..answer import Answer
 from ..backends import check_solver, is_back_end
 from ..sets.base import ActionSet

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Ints
+from ...core.compile.link import Link, link_method
 from ...core.jit import compiled
-from ...core.link import Link, link_method
 from ..sets.base import ActionSet
 from ..sets.matroids.greedy import Independent
 from ..sets.matroids.matroid import Matroid

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import NO_LINK
 from ...core.jit import compiled, jit
-from ...core.link import NO_LINK
 from ..sets.base import ActionSet
 from ..sets.operations import FREE, IN, OUT, Flips
 from .lagrangian import LATEST, LEFT, RIGHT, VALUE, Workspace, near, probe

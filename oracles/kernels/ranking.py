@@ -3,8 +3,7 @@
 import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints
-from ...core.inlining import never_inline
-from ...core.jit import inline, jit
+from ...core.jit import inline, jit, never_inline
 from ...core.seeding import subkey, uniform
 from .heap import sift
 from .jitter import noise_of_uniform

@@ -13,9 +13,9 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Signs
 from ...core.clock import poll
+from ...core.compile.link import Link, link_function
 from ...core.errors import InputError
 from ...core.jit import borrow, compiled, jit
-from ...core.link import Link, link_function
 from ..kernels.cholesky import add_outer, factorise, remove, unwind, whiten
 from ..sets.base import ActionSet
 from ..sets.listing import table_of

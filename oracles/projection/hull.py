@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import NO_LINK, Link, link_method
 from ...core.jit import compiled
-from ...core.link import NO_LINK, Link, link_method
 from ..sets.base import ActionSet
 from ..sets.msets import MSets
 from .corrective import corrective_hull

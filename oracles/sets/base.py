@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list
 from ...core.clock import check
+from ...core.compile.link import link_function, link_method
 from ...core.errors import InputError
-from ...core.link import link_function, link_method
 from ..backends.linear import LinearModel
 from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import LARGEST, TIE, Bools, Floats, Ints, Signs, floats, number, require
 from ...core.clock import poll
+from ...core.compile.link import Link
 from ...core.errors import InputError
 from ...core.jit import compiled, jit
-from ...core.link import Link
 from ..backends.linear import LinearModel
 from ..kernels.sorting import sort_items
 from .diagrams.diagram import MOST_ARCS, Diagram

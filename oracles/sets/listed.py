@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, Signs, integer, item_list
+from ...core.compile.link import link_method
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import link_method
 from ..backends.linear import LinearModel
 from .base import MOST_ITEMS
 from .diagrams.diagram import Diagram, DiagramKernel, DiagramSet

@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints, Signs
 from ...core.clock import TimeUp
+from ...core.compile.link import link_function
 from ...core.errors import InputError, SolverError
-from ...core.link import link_function
 from ..backends import LinearModel, ModelBuilder, Session, open_model
 from .base import ActionSet
 from .operations import ARGMAX_EXAMPLE, FRONTIER_EXAMPLE, IN, NO_ACTION, OUT, Frontier, Oracle

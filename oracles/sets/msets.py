@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints, Signs, flag, integer
+from ...core.compile.link import link_method
 from ...core.errors import InputError
 from ...core.jit import compiled, jit
-from ...core.link import link_method
 from ..backends.linear import LinearModel
 from ..kernels.sorting import select_items, sort_items
 from .base import MOST_ITEMS

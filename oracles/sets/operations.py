@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs
+from ...core.compile.link import Link
 from ...core.jit import compiled
-from ...core.link import Link
 
 IN, FREE, OUT = 1, 0, -1
 """The values of a ``fixed`` vector: an item is forced in, left free, or forced out."""

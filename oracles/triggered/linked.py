@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, number
+from ...core.compile.link import Link, link_to
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import Link, link_to
 
 
 class Guarantee(NamedTuple):

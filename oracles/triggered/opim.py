@@ -19,8 +19,7 @@ import numpy as np
 
 from ...core.arrays import UNLIMITED, Floats, Ints
 from ...core.clock import poll
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, inline, jit
+from ...core.jit import borrow, compiled, inline, jit, never_inline
 from ...core.seeding import subkey, uniform
 from ..kernels.ranking import random_key
 from .linked import GREEDY

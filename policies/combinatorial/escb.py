@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, number
+from ...core.compile.link import Link
 from ...core.errors import unknown
 from ...core.jit import compiled
-from ...core.link import Link
 from ...envs.problem import Feedback, Structure
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.backends import check_solver

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, integer, number
+from ...core.compile.link import NO_LINK, Link, link_function
 from ...core.errors import InputError, unknown
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, jit
-from ...core.link import NO_LINK, Link, link_function
+from ...core.jit import borrow, compiled, jit, never_inline
 from ...envs.problem import Feedback, Structure
 from ..parts.arms import ArmPolicy, ArmSet, Payoff, payoff
 from ..parts.choice import random_below

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import Link, link_function, link_method
 from ...core.errors import InputError, unknown
 from ...core.jit import compiled
-from ...core.link import Link, link_function, link_method
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.exploration.corners import corners_of
 from ...oracles.exploration.neighbours import Exchanges

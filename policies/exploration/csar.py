@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs, integer
 from ...core.clock import poll
+from ...core.compile.link import Link, bind, link_method
 from ...core.jit import borrow, compiled, jit
-from ...core.link import Link, bind, link_method
 from ...core.rewards import Bernoulli, Gaussian, Rewards
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.exploration.neighbours import Exchanges, Neighbours

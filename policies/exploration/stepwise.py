@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.arrays import Ints
 from ...core.clock import poll
+from ...core.compile.link import Link, bind, link_method
 from ...core.jit import borrow, compiled, jit
-from ...core.link import Link, bind, link_method
 from ...core.rewards import Rewards
 from ...core.sampler import Sampler
 from ...envs.semibandit import SemiBanditStructure

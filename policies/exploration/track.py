@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import Link, link_method
 from ...core.errors import unknown
 from ...core.jit import compiled
-from ...core.link import Link, link_method
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.exploration.design import balance_link, first_guess
 from ...oracles.exploration.neighbours import Exchanges

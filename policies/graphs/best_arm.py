@@ -13,8 +13,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.clock import poll
 from ...core.divergence import kl_bernoulli
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, inline, jit
+from ...core.jit import borrow, compiled, inline, jit, never_inline
 from ..parts.posterior import Posterior
 
 _NEGLIGIBLE = 1e-12

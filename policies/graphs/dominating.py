@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, number
+from ...core.compile.link import NO_LINK, Link, link_function
 from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...core.jit import compiled
-from ...core.link import NO_LINK, Link, link_function
 from ...envs.graphs.problems import GraphBandit
 from ...envs.problem import Feedback, Structure
 from ...envs.semibandit import SemiBandit

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
+from ...core.compile.link import Link, link_function
 from ...core.jit import borrow, compiled, jit
-from ...core.link import Link, link_function
 from ...envs.graphs.structure import GraphStructure
 from ...envs.problem import Feedback, Structure
 from ...oracles.graphs.covering import CoveringProgram, for_many_solves

@@ -9,10 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.compile.link import NO_LINK, Link, link_function, link_method
 from ...core.errors import InputError
-from ...core.inlining import never_inline
-from ...core.jit import borrow, compiled, jit
-from ...core.link import NO_LINK, Link, link_function, link_method
+from ...core.jit import borrow, compiled, jit, never_inline
 from ...envs.graphs.stack import UNKNOWN, GraphStack
 from ...envs.graphs.structure import GraphStructure, SideStructure, VaryingStructure
 from ...envs.problem import Feedback, Structure

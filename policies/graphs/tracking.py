@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, number
+from ...core.compile.link import Link
 from ...core.jit import borrow, compiled, inline, jit
-from ...core.link import Link
 from ...envs.graphs.structure import GraphStructure
 from ...envs.problem import Feedback, Structure
 from ...lowerbounds.guarantees.curves import RegretCurve

@@ -10,7 +10,7 @@ from ...core.divergence import kl_bernoulli
 from ...core.jit import compiled
 from ...envs.graphs.structure import GraphStructure
 from ...lowerbounds.graphs.program import AsymptoticProgram
-from ...lowerbounds.graves_lai.batch import Batch
+from ...lowerbounds.semibandit.batch import Batch
 from ...oracles.kernels.arcs import Arcs, arcs_in
 from ..parts.choice import random_argmax
 from .program import RTOL, Board, Program, Solution, empty_board, lifted_chance

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.jit import compiled, jit
-from ...lowerbounds.graves_lai.batch import Batch
+from ...lowerbounds.semibandit.batch import Batch
 
 RTOL = 0.05
 """The accuracy of a solve. The estimates that go into it are rougher than that."""

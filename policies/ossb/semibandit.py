@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
+from ...core.compile.link import Link
 from ...core.jit import compiled
-from ...core.link import Link
 from ...envs.semibandit import SemiBanditStructure
-from ...lowerbounds.graves_lai.batch import Batch
-from ...lowerbounds.graves_lai.caratheodory import fewest
-from ...lowerbounds.graves_lai.ends import Ends
-from ...lowerbounds.graves_lai.gaps import Gaps, Means
-from ...lowerbounds.graves_lai.methods import IMPROVERS, chosen_method
-from ...lowerbounds.graves_lai.program import Lists
+from ...lowerbounds.semibandit.batch import Batch
+from ...lowerbounds.semibandit.caratheodory import fewest
+from ...lowerbounds.semibandit.ends import Ends
+from ...lowerbounds.semibandit.gaps import Gaps, Means
+from ...lowerbounds.semibandit.methods import IMPROVERS, chosen_method
+from ...lowerbounds.semibandit.program import Lists
 from ...lowerbounds.tracker import Tracker
 from ...oracles.indexes.deciders import escb_decider, kl_decider
 from ...oracles.indexes.lagrangian import BEST, VALUE, Workspace

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import UNLIMITED, Bools, Floats, Ints
+from ...core.compile.link import Link, link_function, link_method
 from ...core.jit import compiled, inline, jit
-from ...core.link import Link, link_function, link_method
 from ...envs.problem import Feedback
 from ...oracles.kernels.arcs import Arcs
 from ..parts.choice import random_below

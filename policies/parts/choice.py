@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints
-from ...core.inlining import never_inline
-from ...core.jit import compiled, inline, jit
+from ...core.jit import compiled, inline, jit, never_inline
 
 
 @inline

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...core.divergence import kl_bernoulli
-from ...core.inlining import never_inline
-from ...core.jit import compiled, inline, jit
+from ...core.jit import compiled, inline, jit, never_inline
 
 SQ, BQ, H, LB, T, KL = (1 << bit for bit in range(6))
 NAMES = {"sq": SQ, "bq": BQ, "h": H, "lb": LB, "t": T, "kl": KL}

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.inlining import never_inline
-from ...core.jit import compiled, jit
+from ...core.jit import compiled, jit, never_inline
 
 # While the sum stays within this factor of 1, a weight that underflows has no share to speak of.
 _RANGE = 1e100

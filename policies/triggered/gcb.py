@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, number
+from ...core.compile.link import Link, link_to
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import Link, link_to
 from ...envs.monitoring import MOST_MONITORED_ITEMS, MonitoringStructure
 from ...envs.problem import Feedback, Structure
 from ...oracles.exploration.neighbours import Exchanges, Neighbours

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, number
+from ...core.compile.link import NO_LINK, Link, link_function
 from ...core.jit import compiled, inline, jit
-from ...core.link import NO_LINK, Link, link_function
 from ...core.seeding import subkey
 from ...envs.online_greedy import GreedyStructure
 from ...envs.problem import Feedback, Structure

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints, integer, number
+from ...core.compile.link import Link
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.link import Link
 from ...envs.problem import Feedback, Structure
 from ...envs.triggered.distributional import DistributionStructure
 from ..theorems import ProvedPolicy

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....core.arrays import TIE, Bools, Floats, Ints, Signs
+from ....core.compile.link import link_method
 from ....core.jit import compiled, jit
-from ....core.link import link_method
 from ...backends.linear import LinearModel
 from ..base import ActionSet
 from ..operations import FRONTIER_EXAMPLE, IN, NO_ACTION, OUT, Frontier

@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from ....core.arrays import Floats, Ints, Signs
-from ....core.link import Link, bind, link_function
+from ....core.compile.link import Link, bind, link_function
 from ..operations import ARGMAX_EXAMPLE, FRONTIER_EXAMPLE, NO_ACTION, Oracle
 from .diagram import Diagram, DiagramSet
 

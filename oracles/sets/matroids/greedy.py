@@ -6,8 +6,8 @@ import numpy as np
 
 from ....core.arrays import Floats, Ints, Signs
 from ....core.clock import poll
+from ....core.compile.link import Link
 from ....core.jit import compiled
-from ....core.link import Link
 from ...kernels.sorting import settle
 from ..operations import FREE, IN, NO_ACTION
 

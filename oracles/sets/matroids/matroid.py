@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from ....core.arrays import Bools, Ints, integer, item_list
 from ....core.clock import check
+from ....core.compile.link import link_function, link_method
 from ....core.errors import InputError
 from ....core.jit import jit
-from ....core.link import link_function, link_method
 from ..base import MOST_ITEMS, ActionSet
 from ..operations import FLIPS_EXAMPLE
 from .greedy import CIRCUIT_EXAMPLE, CLEAR, STEP_EXAMPLE, TRY_ADD, CircuitFlips, Greedy, Independent

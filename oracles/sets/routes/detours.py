@@ -10,8 +10,8 @@ import numpy as np
 
 from ....core.arrays import TIE, Floats, Ints, Signs
 from ....core.clock import poll
+from ....core.compile.link import NO_LINK, Link, link_method
 from ....core.jit import borrow, compiled
-from ....core.link import NO_LINK, Link, link_method
 from ..base import ActionSet
 from ..operations import ARGMAX_EXAMPLE, FREE, IN, NO_ACTION, OUT, Oracle
 from .bonuses import Bonuses, bonuses

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ....core.arrays import Bools, Ints, Signs, item_list
+from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
-from ....core.link import Link, link_function, link_method
 from ...backends.linear import LinearModel, ModelBuilder
 from ..diagrams.diagram import Diagram
 from ..diagrams.pareto import TOO_MANY_LABELS

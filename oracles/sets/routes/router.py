@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.arrays import TIE, Bools, Floats, Ints, Signs
+from ....core.compile.link import Link
 from ....core.jit import borrow, compiled
-from ....core.link import Link
 from ..edges import Edges
 from ..operations import FREE, IN, NO_ACTION, OUT
 from .adjacency import Adjacency, adjacency

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ....core.arrays import TIE, Floats, Ints, Signs
+from ....core.compile.link import link_method
 from ....core.jit import borrow, compiled
-from ....core.link import link_method
 from ..base import ActionSet
 from ..operations import ARGMAX_EXAMPLE, Oracle
 from .adjacency import Adjacency, adjacency

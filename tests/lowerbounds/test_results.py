@@ -8,7 +8,7 @@ import polyarm as pa
 import pytest
 from click.testing import CliRunner
 from polyarm.cli import cli
-from polyarm.lowerbounds.graves_lai import newton
+from polyarm.lowerbounds.semibandit import newton
 from polyarm.lowerbounds.tracker import Tracker
 
 MEANS = [0.9, 0.4, 0.3, 0.5, 0.8, 0.2, 0.1, 0.6, 0.7]

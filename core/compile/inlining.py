@@ -4,7 +4,7 @@ from typing import Any
 
 from numba import types
 
-from .jit import primitive
+from .dispatcher import primitive
 
 
 @primitive

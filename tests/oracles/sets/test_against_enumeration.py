@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from polyarm.core.compile.link import link_function, link_method
 from polyarm.core.errors import InputError
-from polyarm.core.link import link_function, link_method
 from polyarm.oracles.backends import open_model
 from polyarm.oracles.sets.knapsack import Knapsack
 from polyarm.oracles.sets.listed import Listed

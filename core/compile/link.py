@@ -17,8 +17,9 @@ from numba import typeof, types
 from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
 
-from .arrays import Ints
-from .jit import _disown, borrow, compiled, is_compiled, jit, method_type, primitive
+from ..arrays import Ints
+from ..jit import compiled, jit
+from .dispatcher import _disown, borrow, is_compiled, method_type, primitive
 
 
 class _Reference(types.Type):  # type: ignore[misc]

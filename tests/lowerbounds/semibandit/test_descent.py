@@ -12,19 +12,19 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from polyarm.core.clock import time_limit
-from polyarm.lowerbounds.graves_lai import newton
-from polyarm.lowerbounds.graves_lai.cone import circulations
-from polyarm.lowerbounds.graves_lai.ends import Ends
-from polyarm.lowerbounds.graves_lai.gaps import Gaps, Means
-from polyarm.lowerbounds.graves_lai.penalty import Penalty
-from polyarm.lowerbounds.graves_lai.projection import Projection
+from polyarm.lowerbounds.semibandit import newton
+from polyarm.lowerbounds.semibandit.cone import circulations
+from polyarm.lowerbounds.semibandit.ends import Ends
+from polyarm.lowerbounds.semibandit.gaps import Gaps, Means
+from polyarm.lowerbounds.semibandit.penalty import Penalty
+from polyarm.lowerbounds.semibandit.projection import Projection
 from polyarm.lowerbounds.tracker import Tracker
 from polyarm.oracles.indexes.deciders import Decider
 from small_sets import NAMES, small_set
 
 CASES = {
     case["name"]: case
-    for case in json.loads((Path(__file__).parent / "graves_lai_cases.json").read_text())
+    for case in json.loads((Path(__file__).parent / "cases.json").read_text())
     if case["instance"]["rewards"]["family"] == "gaussian"
 }
 TARGETS = {"glpg": 2e-2, "bundle": 1e-3}
@@ -75,7 +75,7 @@ def test_random_problems_with_and_without_a_lift(name, seed, lift):
     env = random_problem(small_set(name)[0], seed)
     reference = improved(newton.improve, env, 1e-5, lift)
     for method, rtol in TARGETS.items():
-        tracker = improved(import_module(f"polyarm.lowerbounds.graves_lai.{method}").improve, env, rtol, lift)
+        tracker = improved(import_module(f"polyarm.lowerbounds.semibandit.{method}").improve, env, rtol, lift)
         assert tracker.status == "optimal"
         assert max(tracker.lower, reference.lower) <= min(tracker.upper, reference.upper) * (1 + 1e-9)
 

@@ -8,8 +8,8 @@ import networkx as nx
 import numpy as np
 import pytest
 from polyarm.core.clock import TimeUp, time_limit
+from polyarm.core.compile.link import link_function, link_method
 from polyarm.core.errors import InputError
-from polyarm.core.link import link_function, link_method
 from polyarm.oracles.backends import open_model
 from polyarm.oracles.sets.knapsack import Knapsack
 from polyarm.oracles.sets.msets import MSets

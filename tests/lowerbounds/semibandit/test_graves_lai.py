@@ -10,20 +10,18 @@ import polyarm as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from polyarm.lowerbounds.graves_lai import newton
-from polyarm.lowerbounds.graves_lai.batch import Batch
-from polyarm.lowerbounds.graves_lai.caratheodory import fewest
-from polyarm.lowerbounds.graves_lai.certificate import Plays
-from polyarm.lowerbounds.graves_lai.ends import Ends
-from polyarm.lowerbounds.graves_lai.gaps import Gaps, Means
-from polyarm.lowerbounds.graves_lai.separation import violated_rivals
+from polyarm.lowerbounds.semibandit import newton
+from polyarm.lowerbounds.semibandit.batch import Batch
+from polyarm.lowerbounds.semibandit.caratheodory import fewest
+from polyarm.lowerbounds.semibandit.certificate import Plays
+from polyarm.lowerbounds.semibandit.ends import Ends
+from polyarm.lowerbounds.semibandit.gaps import Gaps, Means
+from polyarm.lowerbounds.semibandit.separation import violated_rivals
 from polyarm.lowerbounds.tracker import Tracker
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
-CASES = {
-    case["name"]: case for case in json.loads((Path(__file__).parent / "graves_lai_cases.json").read_text())
-}
+CASES = {case["name"]: case for case in json.loads((Path(__file__).parent / "cases.json").read_text())}
 
 
 def assert_solves(bound, case):
@@ -211,7 +209,7 @@ def test_the_search_of_cycles_agrees_with_that_of_actions(shape, perfect, seed, 
     means = rng.integers(0, 11, actions.n_items) / 10 if seed % 2 else rng.random(actions.n_items)
     env = pa.SemiBandit(actions, pa.Bernoulli(means), minimize=perfect and seed > 1)
     with monkeypatch.context() as patch:
-        patch.setattr("polyarm.lowerbounds.graves_lai.separation._FEW_ITEMS", 0)
+        patch.setattr("polyarm.lowerbounds.semibandit.separation._FEW_ITEMS", 0)
         bound = pa.lower_bound(env)
         with pytest.raises(pa.CertificateError):
             replace(bound.certificate, rates=bound.certificate.rates * 0.999).check(env)
@@ -220,7 +218,7 @@ def test_the_search_of_cycles_agrees_with_that_of_actions(shape, perfect, seed, 
 
 
 def test_an_unfinished_search_proves_no_upper_end(monkeypatch):
-    monkeypatch.setattr("polyarm.lowerbounds.graves_lai.program._FIRST_PATIENCE", 1e-3)
+    monkeypatch.setattr("polyarm.lowerbounds.semibandit.program._FIRST_PATIENCE", 1e-3)
     rng = np.random.default_rng(0)
     env = pa.SemiBandit(pa.Matchings(7, 7), pa.Bernoulli(rng.random(49)))
     first, last = pa.lower_bound(env, max_iterations=1), pa.lower_bound(env)

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.core.link import bind
+from polyarm.core.compile.link import bind
 from polyarm.lowerbounds.graphs.alternatives import Alternatives
-from polyarm.lowerbounds.graves_lai import newton
+from polyarm.lowerbounds.semibandit import newton
 from polyarm.policies.ossb.graphs import graph_program
 from polyarm.policies.ossb.semibandit import semibandit_program
 from scipy import optimize, special

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from numba.core.registry import CPUDispatcher
 from polyarm.core import clock
+from polyarm.core.compile.link import bind, link_function, link_method
 from polyarm.core.discovery import import_all
 from polyarm.core.jit import compiled, jit
-from polyarm.core.link import bind, link_function, link_method
 
 
 @compiled
@@ -58,9 +58,9 @@ def test_a_time_limit_ends_a_compiled_loop():
 
 def test_compiling_does_not_use_up_a_time_limit(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("polyarm.core.jit.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr("polyarm.core.compile.dispatcher.time", SimpleNamespace(perf_counter=lambda: now[0]))
     monkeypatch.setattr(CPUDispatcher, "compile", lambda *_: now.__setitem__(0, now[0] + 60))
-    monkeypatch.setattr("polyarm.core.jit._Function.compile_seconds", 0.0)
+    monkeypatch.setattr("polyarm.core.compile.dispatcher._Function.compile_seconds", 0.0)
     with clock.time_limit(5):
         jit(lambda: 0).compile(())
         now[0] += 2

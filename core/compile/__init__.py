@@ -1,0 +1,1 @@
+"""All that touches Numba's internals, and nothing else. Other code uses `core.jit`, and `link` from here."""
