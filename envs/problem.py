@@ -10,6 +10,7 @@ from ..core.arrays import Floats, Ints, flag, integer, item_list
 from ..core.errors import InputError, unknown
 from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
+from .means.range import Range
 
 _SUPPORTS = {
     "gaussian": REAL_LINE,
@@ -46,6 +47,8 @@ class Structure:
         An interval that holds all outcomes. The default is [0, 1] for bounded families.
     minimize : bool
         Whether outcomes are costs.
+    mean_range : (float or None, float or None), optional
+        An interval that holds every mean. None is no limit beyond the support.
     """
 
     description = "problem"
@@ -71,6 +74,7 @@ class Structure:
         sd: ArrayLike | None = None,
         support: tuple[float, float] | None = None,
         minimize: bool = False,
+        mean_range: tuple[float | None, float | None] | None = None,
     ) -> None:
         if family not in _SUPPORTS:
             raise unknown("family", family, _SUPPORTS)
@@ -81,8 +85,19 @@ class Structure:
             raise InputError(f"support must be (low, high) with low below high, not {support}.")
         self.sd = noise_level(sd, self.support, self.n_items)
         self.minimize = flag(minimize, "minimize")
-        self.mean_range = self.support
-        """An interval known to hold every mean. Optimistic indexes may be clipped to it."""
+        self.mean_range = Range.of(mean_range, self.support)
+
+    @property
+    def has_range(self) -> bool:
+        """Whether `mean_range` tells more than the support does."""
+        return self.mean_range != self.support
+
+    @property
+    def model(self) -> str:
+        """What learners and lower bounds both assume, in words."""
+        family = self.family if self.family == "bounded" else self.family.title().replace("Sub-", "sub-")
+        means = f"means in {self.mean_range}" if self.has_range else "any means"
+        return f"independent {family} {'costs' if self.minimize else 'rewards'}, {means}"
 
     @property
     def n_choices(self) -> int:

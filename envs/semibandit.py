@@ -16,25 +16,23 @@ from ..core.sampler import Sampler
 from ..oracles.optimiser import LinearOptimiser, linear_optimiser
 from ..oracles.sets.base import ActionSet, as_action_set
 from ..oracles.sets.msets import MSets
+from .means.range import Range
 from .problem import Feedback, Problem, Structure, known_noise
 
 
 class SemiBanditStructure(Structure):
     """An action set whose actions earn the sum of their items' outcomes, and show each of them.
 
-    ``nonnegative`` promises that no mean is below 0, which keeps routing with Gaussian costs on
-    Dijkstra's algorithm. The other arguments are those of `Structure`.
+    The other arguments are those of `Structure`.
     """
 
     description = "semi-bandit"
     distinct_choices = shows_own_items = True
 
-    def __init__(self, actions: ActionSet, *, nonnegative: bool = False, **noise: Any) -> None:
+    def __init__(self, actions: ActionSet, **noise: Any) -> None:
         super().__init__(as_action_set(actions).n_items, **noise)
         actions.require_action()
         self.actions = actions
-        if nonnegative:
-            self.mean_range = (max(0.0, self.support[0]), self.support[1])
         if isinstance(actions, MSets) and actions.m == 1 and actions.exact:
             self.arms, self.description = True, "bandit"
 
@@ -89,17 +87,36 @@ class SemiBandit(Problem):
         One distribution for each item of ``actions``.
     minimize : bool
         Whether outcomes are costs.
+    mean_range : (float or None, float or None), optional
+        An interval that holds every mean, with None for no limit. Learners are told it, and lower bounds
+        hold for the learners that are. By default there is none, but on routes in a graph with cycles,
+        costs that are all at least 0 have the range (0, None).
     """
 
     structure: SemiBanditStructure
 
-    def __init__(self, actions: ActionSet, rewards: Rewards, minimize: bool = False) -> None:
+    def __init__(
+        self,
+        actions: ActionSet,
+        rewards: Rewards,
+        minimize: bool = False,
+        *,
+        mean_range: tuple[float | None, float | None] | None = None,
+    ) -> None:
         noise = known_noise(rewards)
         if len(rewards) != as_action_set(actions).n_items:
             raise InputError(f"Got {len(rewards)} means for {actions.n_items} items; pass one for each item.")
         self.actions, self.rewards, self.minimize = actions, rewards, bool(minimize)
-        nonnegative = self.minimize and actions.needs_costs and bool(rewards.means.min() >= 0)
-        self.structure = SemiBanditStructure(actions, nonnegative=nonnegative, minimize=minimize, **noise)
+        self._stated_range = {} if mean_range is None else {"mean_range": Range.of(mean_range).spec()}
+        if mean_range is None and self.minimize and actions.needs_costs and rewards.means.min() >= 0:
+            mean_range = (0, None)
+        self.structure = SemiBanditStructure(actions, minimize=minimize, mean_range=mean_range, **noise)
+        self.mean_range.require(rewards.means)
+
+    @property
+    def mean_range(self) -> Range:
+        """The interval that learners and bounds take to hold every mean."""
+        return self.structure.mean_range
 
     @property
     def means(self) -> Floats:
@@ -132,15 +149,26 @@ class SemiBandit(Problem):
 
     def spec(self) -> dict[str, Any]:
         parts = {"actions": self.actions.spec(), "rewards": self.rewards.spec()}
-        return {"kind": "semi-bandit", "minimize": self.minimize, **parts}
+        return {"kind": "semi-bandit", "minimize": self.minimize, **self._stated_range, **parts}
 
 
 class Bandit(SemiBandit):
     """The plain bandit: each round plays one arm, and shows its outcome."""
 
-    def __init__(self, rewards: Rewards, minimize: bool = False) -> None:
+    def __init__(
+        self,
+        rewards: Rewards,
+        minimize: bool = False,
+        *,
+        mean_range: tuple[float | None, float | None] | None = None,
+    ) -> None:
         n_arms = len(known_noise(rewards)["sd"])
-        super().__init__(MSets(n_arms, 1, exact=True), rewards, minimize)
+        super().__init__(MSets(n_arms, 1, exact=True), rewards, minimize, mean_range=mean_range)
 
     def spec(self) -> dict[str, Any]:
-        return {"kind": "bandit", "minimize": self.minimize, "rewards": self.rewards.spec()}
+        return {
+            "kind": "bandit",
+            "minimize": self.minimize,
+            **self._stated_range,
+            "rewards": self.rewards.spec(),
+        }

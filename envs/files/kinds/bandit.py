@@ -14,6 +14,7 @@ class BanditSpec(ProblemSpec):
     kind: Literal["bandit"]
     rewards: RewardsSpec
     minimize: bool = False
+    mean_range: tuple[float | None, float | None] | None = None
 
     def build(self, folder: Path) -> Bandit:
-        return Bandit(self.rewards.build(folder), minimize=self.minimize)
+        return Bandit(self.rewards.build(folder), minimize=self.minimize, mean_range=self.mean_range)

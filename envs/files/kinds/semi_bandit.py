@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from ....core.errors import InputError
 from ...problem import Problem
 from ...semibandit import SemiBandit
 from ..rewards import RewardsSpec
@@ -16,12 +17,15 @@ class SemiBanditSpec(ProblemSpec):
     actions: AnyActions
     rewards: RewardsSpec
     minimize: bool = False
+    mean_range: tuple[float | None, float | None] | None = None
 
     def build(self, folder: Path) -> Problem:
         items = self.actions.build(folder)
         rewards = self.rewards.build(folder, items.graph, grid=items.grid)
         if self.kind == "semi-bandit":
-            return SemiBandit(items.actions, rewards, minimize=self.minimize)
+            return SemiBandit(items.actions, rewards, minimize=self.minimize, mean_range=self.mean_range)
+        if self.mean_range is not None:
+            raise InputError("mean_range is for the kind 'semi-bandit', not for 'partial-monitoring'.")
         from ...monitoring import PartialMonitoring
 
         return PartialMonitoring(items.actions, rewards, minimize=self.minimize)

@@ -1,0 +1,42 @@
+"""An interval that holds every mean."""
+
+import math
+from typing import Any, NamedTuple
+
+from ...core.arrays import Floats, number, require
+from ...core.errors import InputError
+
+
+class Range(NamedTuple):
+    """The means that lie from ``low`` to ``high``, item by item. Either end may be infinite."""
+
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, ends: Any, support: tuple[float, float] = (-math.inf, math.inf)) -> "Range":
+        """Read a user's ``mean_range``. None, for an end or for both, is no limit beyond the support."""
+        try:
+            low, high = (None, None) if ends is None else ends
+        except (TypeError, ValueError):
+            raise InputError(f"mean_range must be a pair (low, high), not {ends!r}.") from None
+        low = -math.inf if low in (None, -math.inf) else number(low, "The low end of mean_range")
+        high = math.inf if high in (None, math.inf) else number(high, "The high end of mean_range")
+        if not low < high:
+            raise InputError(f"mean_range must be (low, high) with low below high, not {ends}.")
+        result = cls(max(low, support[0]), min(high, support[1]))
+        if not result.low < result.high:
+            raise InputError(f"mean_range {ends} leaves no room in {cls(*support)}, where the outcomes lie.")
+        return result
+
+    def require(self, means: Floats) -> None:
+        """Raise an error that names the first mean outside the range."""
+        require((self.low <= means) & (means <= self.high), means, "means", f"lie in mean_range, {self}")
+
+    def spec(self) -> list[float | None]:
+        """Return the ``mean_range`` of an instance file."""
+        return [end if math.isfinite(end) else None for end in self]
+
+    def __str__(self) -> str:
+        low = f"[{self.low:g}" if self.low > -math.inf else "(−∞"
+        return f"{low}, {self.high:g}]" if self.high < math.inf else f"{low}, ∞)"
