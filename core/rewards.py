@@ -23,7 +23,7 @@ def noise_level(sd: ArrayLike | None, support: tuple[float, float], n_items: int
             raise InputError("Unbounded rewards need sd, their noise level.")
         sd = (support[1] - support[0]) / 2
     result = per_item(sd, "sd", n_items)
-    require(result >= 1e-100, result, "sd", "be positive")
+    require((result >= 1e-100) | (result == 0), result, "sd", "be positive, or 0 for a known outcome")
     return result
 
 
@@ -122,6 +122,8 @@ class Bernoulli(Rewards):
 
 class Gaussian(Rewards):
     """Normal outcomes with known standard deviations ``sd``: one number (default 1) or one an item.
+
+    An item with sd 0 always shows its mean.
 
     With a ``covariance`` matrix in place of ``sd``, the outcomes of one round are correlated. Learners
     are told its diagonal alone, and bounds that assume independence refuse the problem.

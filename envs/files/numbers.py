@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import Field
 from pydantic_core import CoreSchema, core_schema
 
 from ...core.arrays import Floats
@@ -32,6 +33,12 @@ class TableSpec(Spec):
         return read_table(folder / as_path(self.file), missing=missing, **options)
 
 
+class Share(Spec):
+    """A standard deviation that is this share of the size of each mean."""
+
+    share: float = Field(ge=0, allow_inf_nan=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A number, a list, a list of rows, the name of an edge attribute, or a table ``{file = ...}``."""
@@ -40,14 +47,22 @@ class Numbers:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
-        return core_schema.no_info_plain_validator_function(
-            lambda value: cls(TableSpec.model_validate(value) if isinstance(value, Mapping) else value)
-        )
+        return core_schema.no_info_plain_validator_function(cls._parse)
+
+    @classmethod
+    def _parse(cls, value: Any) -> "Numbers":
+        if isinstance(value, Mapping):
+            return cls((Share if "share" in value else TableSpec).model_validate(value))
+        return cls(value)
 
     def read(
         self, folder: Path, name: str, graph: Graph | None = None, *, missing: float | None = None
     ) -> Floats:
         """Return an array of any shape. A null or an empty cell is ``missing``, or else an error."""
+        if isinstance(self.source, Share):
+            raise InputError(
+                f"{name} cannot be a share here. That is for the sd of one list of Gaussian means."
+            )
         if isinstance(self.source, TableSpec):
             return self.source.read(folder, missing)
         if not isinstance(self.source, str):

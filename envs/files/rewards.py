@@ -8,7 +8,7 @@ from pydantic import model_validator
 from ...core.errors import InputError
 from ...core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
 from .graphs.graph import Graph
-from .numbers import Numbers
+from .numbers import Numbers, Share
 from .schema import Spec
 
 # Each family's class, required keys and optional keys. The keys are the class's own arguments.
@@ -63,7 +63,9 @@ class RewardsSpec(Spec):
         """
         arguments: dict[str, Any] = {}
         for key, numbers in self._given.items():
-            if key in _TABLES:
+            if key == "sd" and isinstance(numbers.source, Share):
+                arguments[key] = numbers.source.share * abs(arguments["means"])
+            elif key in _TABLES:
                 arguments[key] = numbers.rows(folder, key)
             elif grid and (array := numbers.read(folder, key, graph)).shape == grid:
                 arguments[key] = array.ravel()

@@ -1,13 +1,19 @@
 """Graphs as users give them, turned into numbered nodes and edges."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Ints, flag
+from ...core.arrays import Floats, Ints, flag
 from ...core.errors import InputError, unknown
+
+Columns = dict[str, list[Any]]
+"""Each attribute's values, in the order of the nodes or edges, with None where one has none."""
+
+NAMING_ATTRIBUTES = ("label", "name")
+_AXES = (("longitude", "latitude"), ("lon", "lat"), ("lng", "lat"), ("x", "y"))
 
 
 def is_networkx(graph: object) -> bool:
@@ -23,6 +29,10 @@ class Edges:
     tails: Ints
     heads: Ints
     directed: bool
+    _: KW_ONLY
+    node_data: Columns = field(default_factory=dict)
+    zones: tuple[Hashable, ...] = ()
+    """The nodes at which a route may start or end, but through which it may not pass."""
 
     @classmethod
     def of(cls, graph: Any, directed: bool | None = None) -> "Edges":
@@ -35,7 +45,10 @@ class Edges:
             return graph if directed is None else replace(graph, directed=directed)
         numbers: dict[Hashable, int] = {}
         pairs: Iterable[Any] = graph.tolist() if isinstance(graph, np.ndarray) else graph
+        node_data: Columns = {}
         if is_networkx(graph):
+            keys = dict.fromkeys(key for _, record in graph.nodes(data=True) for key in record)
+            node_data = {str(key): [record.get(key) for _, record in graph.nodes(data=True)] for key in keys}
             if directed and not graph.is_directed():
                 raise InputError("Got directed=True with an undirected graph. Pass graph.to_directed().")
             numbers, pairs = {node: k for k, node in enumerate(graph)}, graph.edges()
@@ -50,7 +63,9 @@ class Edges:
             except (TypeError, ValueError):
                 raise InputError(f"Edge {position} is {pair!r}, but an edge is a pair of nodes.") from None
         array = np.array(ends, np.int64)
-        return cls(list(numbers), array[::2].copy(), array[1::2].copy(), bool(directed))
+        if missing := [node for node in numbers if node != node]:
+            raise InputError(f"An edge ends at {missing[0]!r}, which is no node. Remove it, or name its end.")
+        return cls(list(numbers), array[::2].copy(), array[1::2].copy(), bool(directed), node_data=node_data)
 
     def __len__(self) -> int:
         return len(self.tails)
@@ -62,16 +77,64 @@ class Edges:
 
     @property
     def names(self) -> list[Hashable]:
-        """What to call each node in print."""
+        """The nodes' ``label`` or ``name`` if each has a different one, and otherwise their ids."""
+        for key, values in self.node_data.items():
+            texts = {value for value in values if isinstance(value, str) and value}
+            if key.lower() in NAMING_ATTRIBUTES and len(texts) == len(self.nodes):
+                return values
         return self.nodes
 
     @property
+    def coordinates(self) -> Floats | None:
+        """Each node's longitude and latitude, or x and y, or ``pos``, with NaN for a node that has none."""
+        data = {key.lower(): values for key, values in self.node_data.items()}
+        found = [list(zip(data[x], data[y])) for x, y in _AXES if x in data and y in data]
+        points = np.array(list(map(_point, found[0] if found else data.get("pos", []))))
+        return points if np.isfinite(points).any() else None
+
+    @property
     def labels(self) -> list[tuple[Hashable, Hashable]]:
-        """Each edge as the names of its ends."""
-        return Edges(self.names, self.tails, self.heads, self.directed).pairs
+        """What to call each edge in print."""
+        return self.pairs
 
     def number(self, node: Hashable, role: str = "node") -> int:
         """Return the number of a node, or raise an error that names the nearest label."""
         if node not in self.nodes:
             raise unknown(role, node, self.nodes)
         return self.nodes.index(node)
+
+    def numbers(self, nodes: Iterable[Any], role: str) -> list[int]:
+        """Return the numbers of many nodes. Here an id comes before any other node's name."""
+        if isinstance(nodes, str) or not isinstance(nodes, Iterable):
+            raise InputError(f"Got {nodes!r} where a list of {role}s is needed.")
+        ids = {node: k for k, node in enumerate(self.nodes)}
+        return [
+            ids[node] if isinstance(node, Hashable) and node in ids else self.number(node, role)
+            for node in nodes
+        ]
+
+    def spec(self) -> dict[str, Any]:
+        """Return the ``edges`` of an instance file, and the ``nodes`` if they have names or coordinates."""
+        table: dict[str, Any] = {"edges": [list(pair) for pair in self.pairs]}
+        names, points = self.names, self.coordinates
+        if names is not self.nodes or points is not None:
+            table["nodes"] = [
+                {"id": node}
+                | ({} if names is self.nodes else {"name": names[k]})
+                | ({} if points is None or np.isnan(points[k, 0]) else {"pos": points[k].tolist()})
+                for k, node in enumerate(self.nodes)
+            ]
+        return table
+
+    def reference(self, node: int) -> Any:
+        """Return how an instance file names the node of this number, if another may have its id as a name."""
+        shared = self.names is not self.nodes and str(self.nodes[node]) in self.names
+        return {"id": self.nodes[node]} if shared else self.nodes[node]
+
+
+def _point(value: Any) -> Floats:
+    try:
+        point = np.array(value, np.float64).reshape(2)
+    except (TypeError, ValueError, OverflowError):
+        return np.full(2, np.nan)
+    return point if np.isfinite(point).all() else np.full(2, np.nan)

@@ -86,7 +86,7 @@ def test_runs_and_seeds_share_no_noise():
     [
         (lambda: pa.Bernoulli([0.2, 1.0656]), "item 1 has 1.0656"),
         (lambda: pa.Gaussian([0, math.nan]), "item 1 has nan"),
-        (lambda: pa.Gaussian([0, 1], sd=[1, 0]), "sd must be positive"),
+        (lambda: pa.Gaussian([0, 1], sd=[1, -1]), "sd must be positive"),
         (lambda: pa.Gaussian([0, 1], sd=[1, 1, 1]), "3 sd for 2 items"),
         (lambda: pa.Gaussian([]), "empty"),
         (lambda: pa.Gaussian(["a"]), "list of numbers"),

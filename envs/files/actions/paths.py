@@ -14,7 +14,8 @@ class PathsSpec(GraphSpec, ActionsSpec):
     kind: Literal["paths"]
     source: Label
     target: Label
+    zones: list[Label] | None = None
 
     def build(self, folder: Path) -> Items:
         graph = self.read(folder)
-        return Items(Paths(graph, self.source, self.target), graph)
+        return Items(Paths(graph, self.source, self.target, zones=self.zones), graph)

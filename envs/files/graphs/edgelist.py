@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import InputError
+from ....oracles.sets.edges import Columns
 from ..cells import Sheet, column_number, looks_numeric
-from .graph import Columns, Graph, Listing, assemble, columns_of
+from .graph import Graph, Listing, assemble, columns_of
 
 _END_NAMES = [
     *(("source", end) for end in ("target", "destination", "dest")),

@@ -11,14 +11,12 @@ import numpy as np
 
 from ....core.arrays import LARGEST, Floats, Ints
 from ....core.errors import InputError, unknown
-from ....oracles.sets.edges import Edges
+from ....oracles.sets.edges import NAMING_ATTRIBUTES, Columns, Edges
 
 MOST_NODES = 10_000_000
 
-Columns = dict[str, list[Any]]
-"""Each attribute's values, in the order of the nodes or edges, with None where one has none."""
-
-_NAMING_ATTRIBUTES = ("label", "name")
+_EARTH_RADIUS = 6371.0088  # The mean, in km.
+_LENGTHS = ("great-circle", "euclidean")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,23 +27,25 @@ class Graph(Edges):
     """
 
     edge_data: Columns = field(default_factory=dict)
-    node_data: Columns = field(default_factory=dict)
 
     @property
-    def names(self) -> list[Hashable]:
-        """The nodes' ``label`` or ``name`` if each has a different one, and otherwise their ids."""
-        for key, values in self.node_data.items():
-            texts = {value for value in values if isinstance(value, str) and value}
-            if key.lower() in _NAMING_ATTRIBUTES and len(texts) == len(self.nodes):
-                return values
-        return self.nodes
+    def labels(self) -> list[tuple[Hashable, Hashable]]:
+        """Each edge as the names of its ends."""
+        return Edges(self.names, self.tails, self.heads, self.directed).pairs
 
     def attribute(self, name: str) -> Floats:
-        """Return the number that each edge has under ``name``."""
+        """Return the number that each edge has under ``name``.
+
+        Where nodes have coordinates, "great-circle" is an edge's length in km on the globe, and
+        "euclidean" its length in the plane.
+        """
         if name not in self.edge_data:
-            if not self.edge_data:
+            points = self.coordinates
+            if points is not None and name in _LENGTHS:
+                return self._lengths(points, on_globe=name == "great-circle")
+            if points is None and not self.edge_data:
                 raise InputError(f"Unknown edge attribute {name!r}: the edges have none.")
-            raise unknown("edge attribute", name, self.edge_data)
+            raise unknown("edge attribute", name, [*self.edge_data, *_LENGTHS * (points is not None)])
         values = self.edge_data[name]
         if not set(map(type, values)) <= {float}:
             for edge, value in enumerate(values):
@@ -61,7 +61,7 @@ class Graph(Edges):
 
         Where several do, ``{"id": 7}`` or ``{"label": "7"}`` says which attribute is meant.
         """
-        columns = {key: values for key, values in self.node_data.items() if key.lower() in _NAMING_ATTRIBUTES}
+        columns = {key: values for key, values in self.node_data.items() if key.lower() in NAMING_ATTRIBUTES}
         columns["id"] = self.nodes
         if isinstance(node, Mapping):
             known = self.node_data | columns
@@ -120,6 +120,39 @@ class Graph(Edges):
         data = {name: [values[k] for k in chosen] for name, values in self.edge_data.items()}
         return replace(self, tails=self.tails[edges], heads=self.heads[edges], edge_data=data)
 
+    def located(self) -> "Graph":
+        """Return the graph with each node that has no coordinates at the mean of its neighbours."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components, laplacian
+        from scipy.sparse.linalg import splu
+
+        if (points := self.coordinates) is None:
+            raise InputError("No node has coordinates, so none can be located.")
+        links = csr_array((np.ones(len(self)), (self.tails, self.heads)), (len(points),) * 2)
+        known, parts = ~np.isnan(points[:, 0]), connected_components(links, directed=False)[1]
+        free = ~known & np.isin(parts, parts[known])
+        if free.any():
+            rows = csr_array(laplacian(links + links.T))[free]
+            points[free] = splu(rows[:, free].tocsc()).solve(-rows[:, known] @ points[known])
+        # Coordinates under these names come before any others.
+        located = {"longitude": points[:, 0].tolist(), "latitude": points[:, 1].tolist()}
+        return replace(self, node_data=self.node_data | located)
+
+    def _lengths(self, points: Floats, *, on_globe: bool) -> Floats:
+        ends = np.append(self.tails, self.heads)
+        if len(lacking := ends[np.isnan(points[ends, 0])]):
+            raise InputError(
+                f"The node {self.names[lacking[0]]!r} has no coordinates. "
+                "Set locate to true to place such nodes at the mean of their neighbours."
+            )
+        if not on_globe:
+            return np.asarray(np.hypot(*(points[self.tails] - points[self.heads]).T))
+        if (np.abs(points[ends]) > (360, 90)).any():
+            raise InputError('The coordinates are not degrees of longitude and latitude. Use "euclidean".')
+        (x, y), (u, v) = np.radians(points[self.tails]).T, np.radians(points[self.heads]).T
+        haversine = np.sin((v - y) / 2) ** 2 + np.cos(y) * np.cos(v) * np.sin((u - x) / 2) ** 2
+        return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(max=1))))
+
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         attributes = f"; edge attributes: {', '.join(self.edge_data)}" if self.edge_data else ""
@@ -163,8 +196,7 @@ def from_networkx(graph: Any, directed: bool | None = None) -> Graph:
     """Return a NetworkX graph with its attributes, and its edges in the order of ``graph.edges``."""
     plain = Edges.of(graph, directed)
     edge_data = columns_of([record for *_, record in graph.edges(data=True)])
-    node_data = columns_of([record for _, record in graph.nodes(data=True)])
-    return Graph(plain.nodes, plain.tails, plain.heads, plain.directed, edge_data, node_data)
+    return Graph(plain.nodes, plain.tails, plain.heads, plain.directed, edge_data, node_data=plain.node_data)
 
 
 def assemble(
@@ -189,7 +221,8 @@ def assemble(
         raise InputError(
             f"Edge {ends.index(node) // 2} ends at {node!r}, which is not a listed node."
         ) from None
-    return Graph(listed, array[::2].copy(), array[1::2].copy(), directed, edge_data or {}, node_data or {})
+    tails, heads = array[::2].copy(), array[1::2].copy()
+    return Graph(listed, tails, heads, directed, edge_data or {}, node_data=node_data or {})
 
 
 def columns_of(records: Sequence[Mapping[Any, Any]], without: Sequence[str] = ()) -> Columns:
@@ -204,7 +237,7 @@ def label(value: Any) -> Hashable:
     """Return a node's label as a file gave it, with lists turned back into tuples."""
     if isinstance(value, list | tuple):
         return tuple(map(label, value))
-    if value is None or not isinstance(value, Hashable):
+    if value is None or not isinstance(value, Hashable) or value != value:
         raise InputError(f"A node must be a number, text or a list of them, not {reprlib.repr(value)}.")
     return value
 

@@ -1,4 +1,4 @@
-"""Formats that number their nodes from 1: DIMACS, Matrix Market, Pajek and LEDA.
+"""Formats that number their nodes from 1: DIMACS, Matrix Market, TNTP, Pajek and LEDA.
 
 NetworkX's readers of the last two lose the order of the edges and merge nodes that share a label.
 """
@@ -13,10 +13,15 @@ from typing import Any
 import numpy as np
 
 from ....core.errors import InputError
+from ....oracles.sets.edges import Columns
 from ..cells import looks_numeric
-from .graph import Columns, Graph, Listing, assemble, checked_size, columns_of
+from .graph import Graph, Listing, assemble, checked_size, columns_of
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
+_TNTP_COLUMNS = (
+    *("init_node", "term_node", "capacity", "length", "free_flow_time"),
+    *("b", "power", "speed", "toll", "link_type"),
+)
 
 
 def read_dimacs(text: str) -> Listing:
@@ -92,6 +97,36 @@ def read_matrix_market(text: str) -> Listing:
     data = {"weight": weights.tolist()} if value else {}
     graph = Graph(nodes, tails.astype(np.int64), heads.astype(np.int64), directed, data)
     return Listing(graph, directed, symmetric=symmetric)
+
+
+def read_tntp(text: str) -> Listing:
+    """Read a road network in TNTP. The nodes numbered below ``<FIRST THRU NODE>`` are its zones."""
+    import pandas as pd
+
+    top, end, body = text.partition("<END OF METADATA>")
+    declared = {key: int(count) for key, count in re.findall(r"<([A-Z ]+)>[ \t]*([0-9]+)", top)}
+    if not end or "NUMBER OF LINKS" not in declared:
+        raise InputError("A TNTP network starts with <NUMBER OF LINKS> and <END OF METADATA>.")
+    lines = [line for line in body.replace(";", " ").split("\n") if line.strip()]
+    arcs = [line for line in lines if not line.lstrip().startswith("~")]
+    table = pd.read_csv(io.StringIO("\n".join(arcs)), sep=r"\s+", header=None)
+    if len(table) != declared["NUMBER OF LINKS"]:
+        raise InputError(f"It promises {declared['NUMBER OF LINKS']} links, but {len(table)} follow.")
+    if table.isna().any(axis=None):
+        raise InputError(
+            f"The link {' '.join(arcs[table.isna().any(axis=1).argmax()].split())!r} lacks a value."
+        )
+    # Older files have headings of several words, such as "Free Flow Time (min)", in the standard order.
+    headings = (line.replace("~", " ").lower().split() for line in lines[: lines.index(arcs[0])])
+    names = next((words for words in headings if len(words) == table.shape[1]), _TNTP_COLUMNS)
+    pairs = table[[0, 1]].to_numpy()
+    if pairs.dtype.kind != "i":
+        raise InputError("Each link must start with the numbers of its two nodes.")
+    nodes, ends = np.unique(pairs.T, return_inverse=True)
+    tails, heads = ends.reshape(2, -1).astype(np.int64)
+    data = {name: table[k].tolist() for k, name in zip(table, names) if k > 1}
+    zones = tuple(nodes[nodes < declared.get("FIRST THRU NODE", 0)].tolist())
+    return Listing(Graph(nodes.tolist(), tails, heads, True, data, zones=zones), True)
 
 
 def read_pajek(text: str) -> Listing:

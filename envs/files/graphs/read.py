@@ -24,6 +24,7 @@ _TEXT_READERS: dict[str, Callable[[str], Listing]] = {
     "adjacency-list": documents.read_adjacency_list,
     "dimacs": numbered.read_dimacs,
     "matrix-market": numbered.read_matrix_market,
+    "tntp": numbered.read_tntp,
     "pajek": numbered.read_pajek,
     "leda": numbered.read_leda,
 }
@@ -41,6 +42,7 @@ _EXTENSIONS = {
     "graphml": "graphml",
     "gexf": "gexf",
     "paj": "pajek",
+    "tntp": "tntp",
     "clq": "dimacs",
     "col": "dimacs",
 }
@@ -50,6 +52,7 @@ _SIGNATURES = {
     "gexf": rb"<gexf\b",
     "matrix-market": rb"\A%%matrixmarket",
     "json": rb'\A\s*\{\s*"',
+    "tntp": rb"^<END OF METADATA>",
     "leda": rb"^LEDA\.GRAPH",
     "pajek": rb"^[ \t]*\*vertices\b",
     "dimacs": rb"^p[ \t]+[a-z]+[ \t]+\d+[ \t]+\d+\s*$",
@@ -72,6 +75,7 @@ def read_graph(
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int = 0,
+    locate: bool = False,
 ) -> Graph:
     """Return the graph in a file, with its edges in the file's order and parallel edges apart.
 
@@ -84,7 +88,7 @@ def read_graph(
         and so is one that declares nothing and has no link both ways.
     format : str, optional
         "edge-list", "matrix", "gml", "graphml", "gexf", "json", "dimacs", "matrix-market", "pajek", "leda",
-        "adjacency-list" or "graph6". The default follows the extension, or else the start of the file.
+        "tntp", "adjacency-list" or "graph6". The default follows the extension, or else the content.
     reciprocal : {"merge", "keep"}, optional
         Whether u v and v u, with equal attributes, are one undirected edge or two. By default they are
         merged if every link of an edge list, or of a directed file read as undirected, is given both ways.
@@ -94,6 +98,8 @@ def read_graph(
         A name for every column of an edge list. Without a header, the third of three is ``weight``.
     header, delimiter, decimal, skip
         As in `read_table`, for edge lists and matrices.
+    locate : bool, default False
+        Whether to place each node that has no coordinates at the mean of its neighbours.
 
     Returns
     -------
@@ -119,7 +125,8 @@ def read_graph(
             listing = _parse(kind, content)
         if not listing.graph.nodes:
             raise InputError("The graph has no nodes.")
-        return _orient(listing, directed, reciprocal)
+        graph = _orient(listing, directed, reciprocal)
+        return graph.located() if flag(locate, "locate") else graph
 
 
 def _format_of(path: Path, content: bytes) -> str | None:

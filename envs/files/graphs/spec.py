@@ -19,18 +19,19 @@ from .read import read_graph
 Label = Annotated[Any, PlainValidator(lambda name: name if isinstance(name, Mapping) else label(name))]
 """The type of a field that names a node. Pass its value to `Graph.number`."""
 
-_FILE_OPTIONS = ("format", "ends", "names", "header", "delimiter", "decimal", "skip", "reciprocal")
+_FILE_OPTIONS = ("format", "ends", "names", "header", "delimiter", "decimal", "skip", "reciprocal", "locate")
 
 
 class GraphSpec(Spec):
     """A graph, as ``edges`` or as a ``file`` with the options of `read_graph`. Subclass it to add keys.
 
     An edge is ``[u, v]``, ``[u, v, weight]`` or ``[u, v, {attribute = value}]``. ``nodes`` gives
-    the nodes' order, and may add nodes that lie on no edge.
+    the nodes' order, and may add nodes that lie on no edge. A node there is its id, or a table of
+    its ``id`` and attributes.
     """
 
     edges: Any = None
-    nodes: list[Annotated[Any, PlainValidator(label)]] | None = None
+    nodes: list[Label] | None = None
     directed: bool | None = None
     file: Path | None = None
     format: str | None = None
@@ -41,6 +42,7 @@ class GraphSpec(Spec):
     decimal: str | None = None
     skip: int = 0
     reciprocal: str | None = None
+    locate: bool = False
 
     def read(self, folder: Path) -> Graph:
         """Return the graph, with its edges in the order given."""
@@ -73,4 +75,11 @@ class GraphSpec(Spec):
             pairs.append((label(edge[0]), label(edge[1])))
             extra = edge[2] if len(edge) == 3 else {}
             records.append(extra if isinstance(extra, Mapping) else {"weight": extra})
-        return assemble(pairs, bool(self.directed), nodes=self.nodes, edge_data=columns_of(records))
+        nodes = [node if isinstance(node, Mapping) else {"id": node} for node in self.nodes or ()]
+        return assemble(
+            pairs,
+            bool(self.directed),
+            nodes=None if self.nodes is None else [label(node.get("id")) for node in nodes],
+            edge_data=columns_of(records),
+            node_data=columns_of(nodes, ("id",)),
+        )

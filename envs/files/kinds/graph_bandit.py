@@ -24,9 +24,8 @@ class FeedbackGraphSpec(GraphSpec):
         graph = self.read(folder)
         # Whole numbers that are typed in are the arms' own, as in a list in Python.
         edges = graph.pairs if isinstance(self.edges, list | tuple) else graph
-        return FeedbackGraph(
-            edges, n_arms, directed=graph.directed, self_loops=self.self_loops, nodes=self.nodes
-        )
+        nodes = None if self.nodes is None else graph.nodes
+        return FeedbackGraph(edges, n_arms, directed=graph.directed, self_loops=self.self_loops, nodes=nodes)
 
 
 class GraphBanditSpec(ProblemSpec):

@@ -208,7 +208,7 @@ class SpanningTrees(Matroid):
         return LinearModel(block_array(blocks).tocsr(), least, most, 0 * upper, upper, upper >= 0)
 
     def spec(self) -> dict[str, Any]:
-        table: dict[str, Any] = {"kind": "spanning-trees", "edges": [list(pair) for pair in self.edges.pairs]}
+        table: dict[str, Any] = {"kind": "spanning-trees", **self.edges.spec()}
         return table | {"forests": True} if self.size < len(self.edges.nodes) - 1 else table
 
     def _roots(self) -> Ints:

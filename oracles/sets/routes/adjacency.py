@@ -88,13 +88,13 @@ def _mark_block(arcs: Adjacency, source: int, target: int, scratch: Ints, inside
         inside[node] = inside[parents[node]] and lows[node] < times[parents[node]]
 
 
-def route_edges(graph: Edges, source: int, target: int) -> Bools:
-    """Return a mask that holds every edge of every simple path from source to target.
+def route_edges(graph: Edges, source: int, target: int, allowed: Bools) -> Bools:
+    """Return a mask that holds every edge of every simple path from source to target on ``allowed`` edges.
 
     It holds no other edge if the graph is undirected, or if the edges in it form no cycle.
     """
     tails, heads, n_nodes = graph.tails, graph.heads, len(graph.nodes)
-    kept: Bools = tails != heads
+    kept: Bools = allowed & (tails != heads)
     if graph.directed:
         kept &= (heads != source) & (tails != target)
         kept &= _reached(adjacency(graph, kept), source)[tails]

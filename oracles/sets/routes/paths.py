@@ -1,6 +1,6 @@
 """Simple paths between two nodes of a graph."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -29,7 +29,8 @@ class Paths(SearchedSet):
     """The simple paths from ``source`` to ``target``. The items are the graph's edges, in their order.
 
     ``graph`` is a NetworkX graph or a list of pairs of nodes; ``directed`` defaults to the graph's own
-    kind, and to false for a list. Parallel edges are separate items.
+    kind, and to false for a list. Parallel edges are separate items. A path may start or end at one of the
+    nodes ``zones``, but not pass through one; the default is the zones of a TNTP file.
 
     The oracle is exact for weights of either sign. It takes linear time without cycles, and with them is
     Dijkstra's algorithm when no weight is positive. Otherwise the problem is NP-hard: it stays quick on
@@ -42,15 +43,28 @@ class Paths(SearchedSet):
     ['a', 'b', 'c']
     """
 
-    def __init__(self, graph: Any, source: Hashable, target: Hashable, directed: bool | None = None) -> None:
+    def __init__(
+        self,
+        graph: Any,
+        source: Hashable,
+        target: Hashable,
+        directed: bool | None = None,
+        *,
+        zones: Iterable[Hashable] | None = None,
+    ) -> None:
         self.edges = Edges.of(graph, directed)
         self.source, self.target, self.n_items = source, target, len(self.edges)
         self._ends = self.edges.number(source, "source node"), self.edges.number(target, "target node")
         if self._ends[0] == self._ends[1]:
             raise InputError(f"The source and the target are both {source!r}. Pass two different nodes.")
-        self._kept = route_edges(self.edges, *self._ends)
+        self._zones = self.edges.numbers(self.edges.zones if zones is None else zones, "zone")
+        closed = np.setdiff1d(self._zones, self._ends)
+        self.allowed: Bools = ~np.isin([self.edges.tails, self.edges.heads], closed).any(axis=0)
+        """Which edges are open to routes."""
+        self._kept = route_edges(self.edges, *self._ends, self.allowed)
         if not self._kept.any():
             way = " along the edges' directions" if self.edges.directed else ""
+            way += " without passing through a zone" if len(closed) else ""
             raise InputError(
                 f"There is no feasible action: no path leads from {source!r} to {target!r}{way}."
             )
@@ -170,13 +184,14 @@ class Paths(SearchedSet):
 
     def spec(self) -> dict[str, Any]:
         """Return the ``actions`` table of an instance file."""
+        zones = [self.edges.nodes[zone] for zone in self._zones]
         return {
             "kind": "paths",
-            "edges": [list(pair) for pair in self.edges.pairs],
+            **self.edges.spec(),
             "directed": self.edges.directed,
-            "source": self.edges.nodes[self._ends[0]],
-            "target": self.edges.nodes[self._ends[1]],
-        }
+            "source": self.edges.reference(self._ends[0]),
+            "target": self.edges.reference(self._ends[1]),
+        } | ({"zones": zones} if zones else {})
 
     def __repr__(self) -> str:
         return f"<Paths from {self.source!r} to {self.target!r} on {self.n_items} edges>"

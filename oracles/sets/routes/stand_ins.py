@@ -105,7 +105,7 @@ def stand_ins(actions: ActionSet, values: Floats, best: Ints) -> StandIns | None
     """Return them for a large graph with cycles and no negative cost. ``best`` is optimal for ``values``."""
     if not isinstance(actions, Paths) or not is_large_routing(actions):
         return None
-    kept = actions.usable if not actions.edges.directed else np.ones(actions.n_items, np.bool_)
+    kept = actions.usable if not actions.edges.directed else actions.allowed
     if values[kept].max() > 0:
         return None
     arcs = adjacency(actions.edges, kept, against=not actions.edges.directed)
