@@ -1,4 +1,4 @@
-from . import oracles
+from . import models, oracles
 from .core.errors import CertificateError, InputError, SolverError
 from .core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
 from .envs.adversarial import Adversarial
@@ -248,6 +248,7 @@ __all__ = [
     "load_results",
     "lower_bound",
     "minimax_bound",
+    "models",
     "oracles",
     "plot_allocation",
     "plot_convergence",

@@ -117,16 +117,22 @@ def _nonlinear(actions, means, counts, **limit):
     return pa.oracles.nonlinear(actions, means, [(np.ceil(100 / counts), math.sqrt)], **limit)
 
 
+def _budgeted(actions, means, counts, **limit):
+    budget = 0.9 * means[actions.argmax(means)].sum()
+    return pa.oracles.budgeted(actions, 4 / counts, means, budget, **limit)
+
+
 _DECISIONS = {
+    "budgeted": _budgeted,
     "escb": lambda actions, means, counts, **limit: pa.oracles.escb(actions, means, 4 / counts, **limit),
     "aescb": lambda actions, means, counts, **limit: pa.oracles.aescb(actions, means, 4 / counts, **limit),
     "escb_kl": partial(pa.oracles.escb_kl, level=8.0),
     "nonlinear": _nonlinear,
 }
 _DECIDED = [
-    ("m-sets", 2, "escb aescb escb_kl nonlinear"),
+    ("m-sets", 2, "escb aescb budgeted escb_kl nonlinear"),
     ("paths", 2, "escb aescb escb_kl nonlinear"),
-    ("spanning-trees", 2, "escb aescb"),
+    ("spanning-trees", 2, "escb aescb budgeted"),
     ("knapsack", 2, "escb aescb"),
     ("matchings", None, "escb escb_kl nonlinear"),
     ("matchings", 2.5, "aescb"),

@@ -1,6 +1,6 @@
 """The solver interface: only this folder ever runs a solver."""
 
-from .conic import ConicSolution, solve_conic
+from .conic import ConicSolution, solve_conic, solve_linear
 from .highs import write_mps
 from .linear import LinearModel, ModelBuilder
 from .names import SOLVERS, check_solver, has_cone_duals, has_cones, is_back_end, takes_fractions
@@ -19,6 +19,7 @@ __all__ = [
     "is_back_end",
     "open_model",
     "solve_conic",
+    "solve_linear",
     "takes_fractions",
     "write_mps",
 ]

@@ -1,4 +1,4 @@
-"""Quadratic and cone programs, written in CVXPY."""
+"""Solving problems that are written in CVXPY."""
 
 import math
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ from ...core.clock import time_left
 from ...core.errors import InputError
 from .checks import TOLERANCE
 from .engine import Status
+from .linear import ModelBuilder
 from .names import CONIC, LINEAR, MIXED, MIXED_CONIC, QUADRATIC, choose
 from .recording import active
+from .session import open_model
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,40 @@ def solve_conic(problem: Any, solver: str = "auto") -> ConicSolution:
     if status == "inexact" and time_left() == 0:
         status = "time-limit"
     return ConicSolution(status, float(problem.objective.value) if found else worst, float(bound), found)
+
+
+def solve_linear(problem: Any, solver: str = "auto") -> ConicSolution:
+    """Solve a linear or integer ``cvxpy.Problem`` on any back end, scaled and checked as by `open_model`."""
+    import cvxpy as cp
+    from cvxpy.reductions.solution import Solution
+
+    data, chain, inverse = problem.get_problem_data(cp.HIGHS)
+    columns, sides, builder = np.arange(len(data["c"])), data["b"], ModelBuilder()
+    binary = np.isin(columns, data["bool_vars_idx"])
+    lower, upper = (
+        np.where(binary, bit, no_limit if data[name] is None else data[name])
+        for name, bit, no_limit in (("lower_bounds", 0, -math.inf), ("upper_bounds", 1, math.inf))
+    )
+    builder.add_columns(len(columns), lower, upper, integer=binary | np.isin(columns, data["int_vars_idx"]))
+    builder.add_rows(data["A"], np.where(np.arange(len(sides)) < data["dims"].zero, sides, -math.inf), sides)
+    if recording := active.get():
+        recording.conic.append(problem)
+    found = open_model(builder.build(), solver).minimize(data["c"])
+    if found.x is not None:
+        stuffed, duals = data["param_prob"], {}
+        if found.duals is not None:
+            parts = np.split(-found.duals, np.cumsum([each.size for each in stuffed.constraints]))
+            duals = {each.id: part for each, part in zip(stuffed.constraints, parts)}
+        solution = Solution(cp.OPTIMAL, found.value, {stuffed.x.id: found.x}, duals, {})
+        for reduction, step in reversed(list(zip(chain.reductions, inverse))[:-1]):
+            solution = reduction.invert(solution, step)
+        problem.unpack(solution)
+    sign, offset = (
+        -1 if isinstance(problem.objective, cp.Maximize) else 1,
+        float(inverse[-1][cp.settings.OFFSET]),
+    )
+    value, bound = (sign * (each + offset) for each in (found.value, found.bound))
+    return ConicSolution(found.status, value, bound, found.x is not None)
 
 
 def _holds(constraint: Any) -> bool:

@@ -1,15 +1,13 @@
-"""AESCB's decision: round the means up, and solve the budgeted problem for each budget that can win.
+"""The budgeted oracle: maximise weights·x over the actions x with amounts·x ≥ a budget.
 
-After Cuvelier, Combes and Gourdin, "Statistically efficient, polynomial-time algorithms for combinatorial
-semi-bandits", SIGMETRICS 2021. With ξ ≥ size/δ and a = ⌈ξ·means⌉, the budgeted problem is to maximise
-variances·x subject to a·x ≥ b. If U_b bounds that maximum, the *potential* b/ξ + √U_b bounds the index
-of every action of budget b. So a budget is skipped if its potential is below one already attained.
+Its Lagrangian bound, the least over λ ≥ 0 of max_x (weights + λ·amounts)·x − λ·budget, has the form of an
+index, so the searches of ESCB solve it exactly.
 
-One sweep over the breakpoints of the Lagrangian a/ξ + λ·variances bounds U_b for all budgets at once. A
-set with a `Frontier` then solves the budgets that are left exactly (ε = 1). On any other set, the winning
-budget falls between two actions of the sweep, and heavy items are guessed in and out, which gives more
-candidates and a tighter bound, until ε = ½ is proved. The variances are stretched by up to one part in
-10⁸, which parts tied breakpoints: the two actions are then one exchange apart, and no walk is needed.
+The ½-approximation is that of Ravi and Goemans for trees, and of Berger et al. for matchings, as AESCB uses
+them. At the best λ two actions tie, one on each side of the budget, and the one that meets it is short of
+the bound by at most one exchange. If that does not prove ½, the heaviest items are guessed: once two are in,
+no exchange of a matroid can double the weight. The weights are raised by up to one part in 10⁸, which makes
+the two actions neighbours, so that no walk from one to the other is needed.
 """
 
 import math
@@ -19,142 +17,80 @@ import numpy as np
 
 from ...core.arrays import TIE, Floats, Ints
 from ...core.jit import borrow, compiled, jit
-from ..sets.operations import FREE, Frontier
-from .formulas import RootIndex
-from .frontier import close_gap
-from .lagrangian import BEST, LEFT, MULTIPLIER, RIGHT, UPPER, VALUE, Workspace, hull_bound, offer
-from .trail import WAITING, Trail, branch_on, fix_costly, parting_item
+from ..sets.operations import FREE
+from .lagrangian import BEST, RIGHT, UPPER, VALUE, Workspace, hull_bound
+from .trail import Trail, branch_on, fix_costly
 
-# The guarantee needs only ξ = size/δ, but that rounding alone would decide a third of the rounds.
-_STEPS_AN_ITEM, _LEAST_STEPS = 4, 64
-
-_STRETCH = 1e-8
-
-# Guesses that the guarantee does not need stop after so many sweeps, or within this share of δ.
-_OPTIONAL_SWEEPS = 30
-_MARGIN = 1e-4
+_PERTURBATION = 1e-8
+_GOLDEN = 0.6180339887498949
 
 
 @compiled
-class Rounded(NamedTuple):
-    """The rounded problem, and the candidate of greatest means·x + 2√(variances·x), called the safest."""
+class BudgetIndex(NamedTuple):
+    """means·x where spreads·x meets the budget, and elsewhere ``penalty``, which is below every action."""
 
-    sweep: Workspace
-    """Its best action is that of the greatest potential attained."""
-    budgets: Floats
-    potential: RootIndex
-    safest: Ints
-    safest_value: Floats
+    means: Floats
+    spreads: Floats
+    budget: float
+    penalty: float
 
+    def on(self, weights: Floats, amounts: Floats, budget: float) -> "BudgetIndex":
+        least = largest = 0.0
+        for weight in weights:
+            least, largest = least + min(weight, 0.0), max(largest, weight)
+        return BudgetIndex(weights, amounts, budget, 2 * least - largest or -1.0)
 
-def rounded(work: Workspace) -> Rounded:
-    """Return fresh arrays for the decisions that leave their answers in ``work``."""
-    sweep = work._replace(actions=np.zeros_like(work.actions), numbers=np.zeros_like(work.numbers))
-    budgets, means, variances = np.zeros((3, len(work.weights)))
-    return Rounded(sweep, budgets, RootIndex(means, variances), np.zeros_like(work.actions[0]), np.zeros(1))
+    def term(self, item: int, multiplier: float) -> float:
+        return self.means[item] + multiplier * self.spreads[item]  # type: ignore[no-any-return]
+
+    def perturbed(self, item: int, multiplier: float, factor: float) -> float:
+        return self.term(item, multiplier)
+
+    def same(self, item: int, other: int) -> bool:
+        return self.means[item] == self.means[other] and self.spreads[item] == self.spreads[other]  # type: ignore[no-any-return]
+
+    def constant(self, multiplier: float) -> float:
+        return -multiplier * self.budget
+
+    def evaluate(self, items: Ints) -> tuple[float, float]:
+        weight = amount = size = 0.0
+        for item in items:
+            weight += self.means[item]
+            amount += self.spreads[item]
+            size += abs(self.spreads[item])
+        return (weight, 0.0) if amount >= self.budget - TIE * size else (self.penalty, math.inf)
+
+    def first_multiplier(self, size: int) -> float:
+        weight = amount = 0.0
+        for item in range(len(self.means)):
+            weight += abs(self.means[item])
+            amount += abs(self.spreads[item])
+        return (weight or 1.0) / (amount or 1.0)
 
 
 @jit
-def _round(work: Workspace, problem: Rounded, index: RootIndex, delta: float) -> float:
-    """Start a decision, and return 1/ξ."""
+def guess_heaviest(work: Workspace, path: Trail, problem: BudgetIndex, epsilon: float) -> None:
+    """Find an action whose weight is at least ``epsilon`` times the proved bound. No weight is negative."""
+    weights = np.empty(len(problem.means))
+    for item in range(len(weights)):
+        weights[item] = problem.means[item] * (1 + _PERTURBATION * (item * item * _GOLDEN % 1))
+    work, path = borrow((work, path))
+    index = problem.on(weights, problem.spreads, problem.budget)
+    multiplier, proved = work.start(index), -math.inf
     work.reset()
-    problem.sweep.reset()
-    problem.safest_value[0] = -math.inf
-    unit = delta / max(_STEPS_AN_ITEM * work.oracle.size, _LEAST_STEPS)
-    stretch = min(_STRETCH, 1e-3 * delta * index.first_multiplier(len(index.means)))
-    for item in range(len(index.means)):
-        scaled = index.means[item] / unit
-        problem.budgets[item] = budget = np.ceil(scaled - TIE * abs(scaled))
-        # Among items that round alike, the one with the larger mean wins, and then chance.
-        merit = 1.01 + scaled - budget + 0.01 * work.chance(item)
-        problem.potential.means[item] = budget * unit
-        problem.potential.spreads[item] = index.spreads[item] * (1 + stretch * merit)
-    return unit
-
-
-@jit
-def solve_exactly(
-    work: Workspace,
-    problem: Rounded,
-    frontier: Frontier,
-    index: RootIndex,
-    delta: float,
-    always: bool,
-    in_bands: bool,
-) -> None:
-    """Decide with a set's exact budgeted oracle. Unless ``always``, a sweep that leaves no gap spares it."""
-    work, problem, index = borrow((work, problem, index))
-    sweep, slope = problem.sweep, work.start(index)
-    unit = _round(work, problem, index, delta)
-    upper, slope = hull_bound(sweep, problem.potential, slope, True)
-    work.numbers[MULTIPLIER] = slope
-    if sweep.numbers[VALUE] == -math.inf:
-        return
-    offer(work, index, sweep.items(BEST))
-    if upper > -math.inf or always:
-        close_gap(
-            (sweep, problem.potential), (work, index), frontier, problem.budgets, unit, upper, slope, in_bands
-        )
-    work.numbers[UPPER] = sweep.numbers[VALUE]
-
-
-@jit
-def _consider(work: Workspace, problem: Rounded, index: RootIndex, last_row: int) -> float:
-    """Take the sweep's actions up to a row as candidates. Return means·x + 2√(variances·x) of the best."""
-    actions = problem.sweep.actions
-    for row in range(last_row + 1):
-        value, multiplier = offer(work, index, problem.sweep.items(row))
-        if value + 0.5 / multiplier > problem.safest_value[0]:
-            problem.safest_value[0] = value + 0.5 / multiplier
-            for k in range(actions[row, 0] + 1):
-                problem.safest[k] = actions[row, k]
-    value, multiplier = index.evaluate(work.items(BEST))
-    return value + 0.5 / multiplier
-
-
-@jit
-def solve_within_half(
-    work: Workspace, problem: Rounded, path: Trail, index: RootIndex, delta: float, most_guesses: int
-) -> None:
-    """Decide with the Lagrangian sweep, and with guesses of heavy items.
-
-    While some budget's bound is above every potential attained, up to ``most_guesses`` items go in, for
-    a limited number of sweeps. After that, guesses go on only while the guarantee is unproved.
-    """
-    work, problem, path, index = borrow((work, problem, path, index))
-    sweep, slope = problem.sweep, work.start(index)
-    _round(work, problem, index, delta)
     path.clear()
-    proved, sweeps = -math.inf, 0
-    while slope:
-        upper, slope = hull_bound(sweep, problem.potential, slope, sweeps == 0)
-        if sweep.numbers[VALUE] == -math.inf:
-            return
-        if sweeps == 0:
-            work.numbers[MULTIPLIER] = slope
-        sweeps += 1
-        guaranteed = _consider(work, problem, index, RIGHT if upper > -math.inf else BEST)
-        wanted, item, end = sweep.numbers[VALUE] + _MARGIN * delta, -1, LEFT
-        is_early = path.lengths[WAITING] < most_guesses
-        is_optional = is_early and sweeps < _OPTIONAL_SWEEPS
-        if upper <= (
-            wanted if is_optional else delta + (guaranteed if is_early else problem.safest_value[0])
-        ):
+    while multiplier:
+        upper, multiplier = hull_bound(work, index, multiplier, work.calls[0] == 0)
+        heaviest = -1
+        if upper == -math.inf or epsilon * upper <= problem.evaluate(work.items(BEST))[0]:
             proved = max(proved, upper)
         else:
-            fix_costly(sweep, path, upper - wanted)
-            item, end = parting_item(sweep, problem.potential, path.costs)
-            # With the heaviest free item in, no exchange can double the variance.
-            for other in range(0 if is_optional else len(work.fixed)):
-                if work.fixed[other] == FREE and index.spreads[other] > index.spreads[item]:
-                    item = other
-        if item >= 0:
-            slope = branch_on(sweep, path, problem.potential, item, end, upper, slope, _MARGIN * delta)
+            fix_costly(work, path, upper - work.numbers[VALUE])
+            for item in range(len(weights)):
+                if work.fixed[item] == FREE and (heaviest < 0 or weights[item] > weights[heaviest]):
+                    heaviest = item
+        if heaviest >= 0:
+            multiplier = branch_on(work, path, index, heaviest, RIGHT, upper, multiplier, 0.0)
         else:
-            slope = path.backtrack(sweep, wanted)
-    guaranteed = _consider(work, problem, index, BEST)
-    upper = min(sweep.numbers[UPPER], max(proved, sweep.numbers[VALUE] + _MARGIN * delta))
-    if upper > delta + guaranteed:
-        work.numbers[VALUE] = -math.inf
-        offer(work, index, problem.safest[1 : 1 + problem.safest[0]])
-    work.numbers[UPPER] = upper
+            multiplier = path.backtrack(work, work.numbers[VALUE])
+    work.numbers[UPPER] = max(proved, work.numbers[VALUE])

@@ -59,7 +59,7 @@ def _group(work: Workspace, found: Classes, index: Any, multiplier: float) -> tu
             # The nudge parts the classes that tie, by their spreads.
             order[n_free], keys[n_free] = (
                 item,
-                index.stretched(item, multiplier * 1.000001, work.stretch[item]),
+                index.perturbed(item, multiplier * 1.000001, work.stretch[item]),
             )
             n_free += 1
     sort_items(keys, order, starts, n_free)

@@ -1,4 +1,4 @@
-"""The decisions of ESCB, ESCB-KL and AESCB, as functions of any statistics."""
+"""The decisions of ESCB, ESCB-KL and AESCB as functions of any statistics, and the budgeted oracle."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core import clock
-from ...core.arrays import LARGEST, Floats, flag, floats, number, require
+from ...core.arrays import LARGEST, TIE, Floats, flag, floats, number, require
 from ...core.errors import InputError, SolverError
 from ...core.jit import jit
 from ..answer import Answer
-from ..sets.base import ActionSet
-from .deciders import Decider, aescb_decider, escb_decider, kl_decider
+from ..backends import check_solver, is_back_end
+from ..sets.base import ActionSet, as_action_set
+from .deciders import Decider, aescb_decider, budget_decider, escb_decider, kl_decider
 
 
 def _kept(actions: ActionSet, make: Callable[[ActionSet, Any], Decider], option: Any) -> Decider:
@@ -144,3 +145,54 @@ def escb_kl(
     return _solve(
         decider, 1 - rates if minimize else rates, spreads, number(level, "level", above=0), time_limit
     )
+
+
+def budgeted(
+    actions: ActionSet,
+    weights: ArrayLike,
+    amounts: ArrayLike,
+    at_least: float,
+    solver: str = "auto",
+    *,
+    epsilon: float = 1.0,
+    time_limit: float | None = None,
+) -> Answer | None:
+    """Return an action that maximises weights·x subject to amounts·x ≥ ``at_least``, or None if none can.
+
+    Parameters
+    ----------
+    actions : ActionSet
+    weights, amounts : array_like, shape (n_items,)
+        Real numbers of either sign.
+    at_least : float
+        The budget.
+    solver : str
+        A back end for `polyarm.models.budgeted_ip`, in place of the dedicated algorithm.
+    epsilon : float
+        The answer's ``value`` is at least this share of its ``upper``. Below 1, no weight may be negative.
+        At ½, the time is polynomial on trees and other matroids. A set with a dynamic program is always
+        solved exactly.
+    time_limit : float, optional
+        Seconds after which the best action so far is returned, with the status "time-limit".
+
+    Examples
+    --------
+    >>> import polyarm as pa
+    >>> pa.oracles.budgeted(pa.MSets(4, 2), [4, 3, 2, 1], [0, 1, 2, 3], at_least=3)
+    <Answer [1, 2], value 5, at most 5, optimal>
+    """
+    size, epsilon = as_action_set(actions).n_items, number(epsilon, "epsilon", above=0, most=1)
+    weights = _checked(weights, "weights", size, -LARGEST if epsilon == 1 else 0.0)
+    amounts, budget = _checked(amounts, "amounts", size), number(at_least, "at_least")
+    if is_back_end(check_solver(solver)):
+        from .model import solve_budgeted
+
+        with clock.time_limit(time_limit):
+            return solve_budgeted(actions, weights, amounts, budget, solver)
+    answer = _solve(_kept(actions, budget_decider, epsilon), weights, amounts, budget, time_limit)
+    held = amounts[answer.items]
+    if held.sum() >= budget - 2 * TIE * np.abs(held).sum():
+        return Answer(answer.items, float(weights[answer.items].sum()), answer.upper, answer.status)
+    if answer.status == "time-limit":
+        raise SolverError(f"The time limit of {time_limit:g} s passed before any action was found.")
+    return None

@@ -22,7 +22,8 @@ from ..backends import check_solver, is_back_end
 from ..sets.base import ActionSet
 from ..sets.msets import MSets
 from ..sets.operations import Frontier
-from .budgeted import Rounded, rounded, solve_exactly, solve_within_half
+from .aescb import Rounded, rounded, solve_exactly, solve_within_half
+from .budgeted import BudgetIndex, guess_heaviest
 from .counts import Classes, classes
 from .formulas import KLIndex, RootIndex
 from .frontier import search_labels
@@ -41,10 +42,24 @@ _PATIENCE = 100_000
 @compiled
 class _LabelSearch(NamedTuple):
     work: Workspace
+    kind: Any
+    """An index on no items."""
     frontier: Frontier
 
-    def decide(self, means: Floats, variances: Floats, _: float) -> int:
-        search_labels(self.work, self.frontier, RootIndex(means, variances))
+    def decide(self, means: Floats, spreads: Floats, level: float) -> int:
+        search_labels(self.work, self.frontier, self.kind.on(means, spreads, level))
+        return 0
+
+
+@compiled
+class _Guessing(NamedTuple):
+    work: Workspace
+    kind: BudgetIndex
+    path: Trail
+    epsilon: float
+
+    def decide(self, weights: Floats, amounts: Floats, budget: float) -> int:
+        guess_heaviest(self.work, self.path, self.kind.on(weights, amounts, budget), self.epsilon)
         return 0
 
 
@@ -52,7 +67,6 @@ class _LabelSearch(NamedTuple):
 class _ItemSearch(NamedTuple):
     work: Workspace
     kind: Any
-    """An index on no items."""
     path: Trail
     classes: Classes
     patience: int
@@ -206,7 +220,7 @@ def escb_decider(actions: ActionSet, solver: str = "auto") -> Decider:
     if is_back_end(solver):
         decider.state = _model_link(decider, solver, alone=True)
     elif not isinstance(actions, MSets) and actions.frontier is not None:
-        decider.state = _LabelSearch(decider.work, actions.frontier)
+        decider.state = _LabelSearch(decider.work, kind, actions.frontier)
     elif solver == "auto" and not actions.is_matroid and type(actions).model is not ActionSet.model:
         decider.state = _item_search(decider, kind, _PATIENCE, _model_link(decider, solver, alone=False))
     else:
@@ -236,4 +250,17 @@ def aescb_decider(actions: ActionSet, solver: str = "auto") -> Decider:
     else:
         decider.state = _LagrangianBudgets(work, problem, trail(actions), 2 if actions.is_matroid else 4)
         decider.epsilon = 0.5
+    return decider
+
+
+def budget_decider(actions: ActionSet, epsilon: float = 1.0) -> Decider:
+    """Maximise `BudgetIndex`, whose budget is the parameter, within a factor ``epsilon``."""
+    decider, kind = Decider(actions), BudgetIndex(*_EXAMPLE, 0.0)
+    if actions.frontier is not None:
+        decider.state = _LabelSearch(decider.work, kind, actions.frontier)
+    elif epsilon == 1:
+        decider.state = _ItemSearch(decider.work, kind, trail(actions), classes(actions), UNLIMITED, NO_LINK)
+    else:
+        decider.state = _Guessing(decider.work, kind, trail(actions), epsilon)
+        decider.epsilon, decider.usual_status = epsilon, "approximate"
     return decider

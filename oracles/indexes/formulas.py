@@ -23,7 +23,7 @@ class RootIndex(NamedTuple):
     def term(self, item: int, multiplier: float) -> float:
         return self.means[item] + multiplier * self.spreads[item]  # type: ignore[no-any-return]
 
-    def stretched(self, item: int, multiplier: float, stretch: float) -> float:
+    def perturbed(self, item: int, multiplier: float, stretch: float) -> float:
         """Return the term, moved within rounding to break ties."""
         return self.term(item, multiplier) * stretch
 
@@ -72,7 +72,7 @@ class KLIndex(NamedTuple):
         raised, divergence = _raise(self.means[item], self.spreads[item], multiplier)
         return raised + self.shift - multiplier * divergence
 
-    def stretched(self, item: int, multiplier: float, stretch: float) -> float:
+    def perturbed(self, item: int, multiplier: float, stretch: float) -> float:
         """Return the term, moved within rounding to break ties. A cost of 0 moves too, but never below 0."""
         return self.term(item, multiplier) * stretch + self.shift * abs(stretch - 1)
 

@@ -1,20 +1,20 @@
 """Closing the Lagrangian gap on a set that can list its undominated actions."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.jit import borrow, jit
 from ..sets.operations import Frontier
-from .formulas import RootIndex
 from .lagrangian import LEFT, MULTIPLIER, RIGHT, TOLERANCE, UPPER, VALUE, Workspace, hull_bound, offer
 
 _WIDENING = 8.0
 
 
 @jit
-def _is_long_edge(work: Workspace, index: RootIndex) -> bool:
+def _is_long_edge(work: Workspace, index: Any) -> bool:
     """Return whether the ends differ by more variance than one item brings. It overwrites the weights."""
     rise = widest = 0.0
     for item in work.items(RIGHT):
@@ -30,8 +30,8 @@ def _is_long_edge(work: Workspace, index: RootIndex) -> bool:
 
 @jit
 def close_gap(
-    search: tuple[Workspace, RootIndex],
-    judge: tuple[Workspace, RootIndex],
+    search: tuple[Workspace, Any],
+    judge: tuple[Workspace, Any],
     frontier: Frontier,
     steps: Floats,
     unit: float,
@@ -68,7 +68,7 @@ def close_gap(
 
 
 @jit
-def search_labels(work: Workspace, frontier: Frontier, index: RootIndex) -> None:
+def search_labels(work: Workspace, frontier: Frontier, index: Any) -> None:
     """Find the action of greatest index."""
     work, index = borrow((work, index))
     multiplier = work.start(index)

@@ -119,7 +119,7 @@ def probe(work: Workspace, index: Any, multiplier: float) -> tuple[float, float,
     work, index = borrow((work, index))
     weights, stretch = work.weights, work.stretch
     for item in range(len(weights)):
-        weights[item] = index.stretched(item, multiplier, stretch[item])
+        weights[item] = index.perturbed(item, multiplier, stretch[item])
     weight = work.argmax(LATEST)
     if weight == -math.inf:
         return weight, weight, multiplier

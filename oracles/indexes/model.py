@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, floats, require
-from ...core.errors import InputError
+from ...core.errors import InputError, SolverError
+from ..answer import Answer
 from ..backends import (
     LinearModel,
     ModelBuilder,
@@ -16,6 +17,7 @@ from ..backends import (
     has_cones,
     open_model,
     solve_conic,
+    solve_linear,
     takes_fractions,
 )
 from ..backends.checks import TOLERANCE, Checker
@@ -180,3 +182,19 @@ class EscbModel:
                 return
         for x, bound, status in _tangent_steps(model, means, variances, root, self._solver):
             yield None if x is None else np.flatnonzero(x[places]), bound, status
+
+
+def solve_budgeted(
+    actions: ActionSet, weights: Floats, amounts: Floats, budget: float, solver: str
+) -> Answer | None:
+    """Solve `budgeted_ip`, and return None if no action meets the budget."""
+    from ..models import budgeted_ip
+
+    problem = budgeted_ip(actions, weights, amounts, budget)
+    solution = solve_linear(problem, solver)
+    if solution.status == "infeasible":
+        return None
+    if not solution.found:
+        raise SolverError(f"Solver {solver!r} found no action: its status is {solution.status!r}.")
+    items = np.flatnonzero(problem.var_dict["x"].value)
+    return Answer(items, solution.value, solution.bound, solution.status)

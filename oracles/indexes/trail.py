@@ -68,7 +68,7 @@ def fix_costly(work: Workspace, path: Trail, gap: float) -> None:
 @jit
 def parting_item(work: Workspace, index: Any, marks: Floats) -> tuple[int, int]:
     """Return the widest free item of one end of whose kind the other end holds fewer, and that end."""
-    actions, chosen, end, widest = work.actions, -1, RIGHT, -1.0
+    actions, chosen, end, widest = work.actions, -1, RIGHT, -np.inf
     for item in range(len(marks)):
         marks[item] = 0.0
         if work.fixed[item] == FREE:  # It serves if rounding has fixed all that tells the ends apart.

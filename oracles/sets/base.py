@@ -1,5 +1,6 @@
 """The base class of action sets."""
 
+import operator
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -70,6 +71,30 @@ class ActionSet:
     def model(self) -> LinearModel | None:
         """Return an integer model whose first ``n_items`` columns range exactly over the actions."""
         return None
+
+    def constraints(self, x: Any) -> list[Any]:
+        """Return CVXPY constraints that hold exactly when the boolean variable ``x`` is an action."""
+        import cvxpy as cp
+
+        from .modelled import integer_model
+
+        model, d = integer_model(self), self.n_items
+        lower, upper, whole = model.lower[d:], model.upper[d:], np.flatnonzero(model.integer[d:])
+        sums = model.matrix[:, :d] @ x
+        if len(lower):
+            auxiliary = cp.Variable(
+                len(lower), integer=(whole,) if len(whole) else False, bounds=[lower, upper]
+            )
+            sums += model.matrix[:, d:] @ auxiliary
+        equal = model.row_lower == model.row_upper
+        rows = [
+            (sums, equal, operator.eq, model.row_upper),
+            (sums, ~equal & np.isfinite(model.row_lower), operator.ge, model.row_lower),
+            (sums, ~equal & np.isfinite(model.row_upper), operator.le, model.row_upper),
+            (x, model.lower[:d] > 0, operator.ge, model.lower[:d]),
+            (x, model.upper[:d] < 1, operator.le, model.upper[:d]),
+        ]
+        return [relation(left[kept], right[kept]) for left, kept, relation, right in rows if kept.any()]
 
     def spec(self) -> dict[str, Any]:
         """Return the ``actions`` table of an instance file for this set."""
