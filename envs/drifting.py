@@ -80,10 +80,10 @@ def _change(world: DriftingWorld) -> None:
             world.optimum[0] = max(world.optimum[0], world.values[arm])
 
 
-def _world(sampler: Sampler, values: Floats, starts: Ints, rate: float, sd: Floats) -> DriftingWorld:
+def _world(sampler: Sampler, values: Floats, starts: Ints, rate: float, precisions: Floats) -> DriftingWorld:
     cursor = np.zeros(4, np.int64)
     return DriftingWorld(
-        sampler, values, starts, rate, cursor, np.zeros(1), sd**-2.0, np.zeros(1), np.zeros(1)
+        sampler, values, starts, rate, cursor, np.zeros(1), precisions, np.zeros(1), np.zeros(1)
     )
 
 
@@ -154,7 +154,7 @@ class Piecewise(Problem):
                 f"The horizon is {horizon:,}, but the pieces last {self.lengths.sum():,} rounds."
             )
         starts = np.append(self.starts + 1, UNLIMITED)
-        return _world(self.rewards.sampler(key), self._values, starts, 0.0, self.structure.sd)
+        return _world(self.rewards.sampler(key), self._values, starts, 0.0, self.structure.item_precisions)
 
     def _jumps(self, horizon: int) -> Floats:
         reached = self.means[self.starts < integer(horizon, "horizon", least=1)]
@@ -235,7 +235,9 @@ class Switching(Problem):
         rate = min(1.0, 10 / horizon) if self.rate is None else self.rate
         sampler = Bernoulli(np.zeros(self.n_arms)).sampler(key)
         # Below any mean, so that the first draws never look like the loss of the best arm.
-        return _world(sampler, np.full(self.n_arms, -1.0), np.zeros(0, np.int64), rate, self.structure.sd)
+        return _world(
+            sampler, np.full(self.n_arms, -1.0), np.zeros(0, np.int64), rate, self.structure.item_precisions
+        )
 
     def path(self, horizon: int, *, seed: int = 0, run: int = 0) -> Piecewise:
         """Return the means that one run of `simulate` meets."""

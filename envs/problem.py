@@ -124,9 +124,18 @@ class Structure:
         """Return a user's action as an array, or raise an error if it is not feasible."""
         return item_list(action, "The action", self.n_choices)
 
+    def ordered(self, action: Ints) -> Ints:
+        """Return a policy's action as a user gets it: a route, for one, in travel order."""
+        return action
+
+    @property
+    def item_precisions(self) -> Floats:
+        """1/sd² of each item. It is huge for sd 0, but finite, so that it can weigh an outcome."""
+        return np.maximum(self.sd, 1e-100) ** -2.0
+
     def precisions(self, action: ArrayLike, items: Ints) -> Floats:
         """Return 1/sd² of each of the items, as the action shows them."""
-        return self.sd[items] ** -2.0
+        return self.item_precisions[items]
 
     def checked_context(self, context: Any) -> Any:
         """Return a live user's context in the form that the world gives it, always of one Numba type."""

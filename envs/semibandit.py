@@ -39,6 +39,9 @@ class SemiBanditStructure(Structure):
     def optimiser(self, solver: str = "auto") -> LinearOptimiser:
         return linear_optimiser(self.actions, minimize=self.minimize, solver=solver)
 
+    def ordered(self, action: Ints) -> Ints:
+        return self.actions.ordered(action)
+
     def checked_action(self, action: ArrayLike) -> Ints:
         items = super().checked_action(action)
         if not (len(items) == 1 if self.arms else items in self.actions):
@@ -142,7 +145,7 @@ class SemiBandit(Problem):
             self.values,
             math.fsum(best),
             TIE * max(float(np.abs(best).sum()), tie_scale(best, self.values)),
-            self.rewards.sd**-2.0,
+            self.structure.item_precisions,
             np.zeros(self.actions.size),
             np.zeros(self.actions.size),
         )

@@ -53,6 +53,9 @@ class DistributionStructure(TriggeredStructure):
         example = np.empty(0), np.empty((0, 0)), np.random.default_rng(0), np.empty(0, np.int64)
         return link_to(self.distribution_chooser(most_values), "choose", example)
 
+    def ordered(self, action: Ints) -> Ints:
+        return self.actions.ordered(action)
+
     def checked_action(self, action: ArrayLike) -> Ints:
         items = self.distinct(action, "items")
         if items not in self.actions:

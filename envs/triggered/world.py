@@ -81,10 +81,10 @@ def linked_world(
         float(target),
         sign,
         0.0 if optimal else -math.inf,
-        structure.sd**-2.0 if np.ptp(structure.sd) else np.empty(0),
+        structure.item_precisions if np.ptp(structure.sd) else np.empty(0),
         items,
         outcomes,
-        structure.sd**-2.0,
+        structure.item_precisions,
         value,
         np.full(structure.n_choices + 1 if steady else 0, -1),
     )

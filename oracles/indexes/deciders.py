@@ -168,7 +168,7 @@ class Decider:
             raise InputError(f"{self.actions!r} has no feasible action.")
         items = best[1 : 1 + best[0]].copy()
         items.sort()
-        return Answer(items, value, max(upper, value), status)
+        return Answer(self.actions.ordered(items), value, max(upper, value), status)
 
 
 def _model_link(decider: Decider, solver: str, *, alone: bool) -> Link:

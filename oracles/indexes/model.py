@@ -196,5 +196,5 @@ def solve_budgeted(
         return None
     if not solution.found:
         raise SolverError(f"Solver {solver!r} found no action: its status is {solution.status!r}.")
-    items = np.flatnonzero(problem.var_dict["x"].value)
+    items = actions.ordered(np.flatnonzero(problem.var_dict["x"].value))
     return Answer(items, solution.value, solution.bound, solution.status)

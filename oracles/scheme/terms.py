@@ -79,7 +79,7 @@ class Incumbent:
     """The objective, with the best action offered so far and a bound on the value of all."""
 
     def __init__(self, actions: ActionSet, linear: Floats, terms: list[Term]) -> None:
-        self.linear, self.terms = linear, terms
+        self.actions, self.linear, self.terms = actions, linear, terms
         self.items, self.value = actions.heaviest(linear), -math.inf
         self.most_linear = math.fsum(linear[self.items])
         self.upper = self.most_linear + sum(term.most for term in terms)
@@ -96,4 +96,4 @@ class Incumbent:
             f(total) for f, total in zip(self.terms, self.sums(items))
         )
         if value > self.value:
-            self.items, self.value = np.sort(items), value
+            self.items, self.value = self.actions.ordered(np.sort(items)), value

@@ -96,6 +96,17 @@ class ActionSet:
         ]
         return [relation(left[kept], right[kept]) for left, kept, relation, right in rows if kept.any()]
 
+    def ordered(self, items: Ints) -> Ints:
+        """Return an action's items in the order in which they are used, if the set has one, as routes do."""
+        return items
+
+    def describe(self, items: ArrayLike) -> str:
+        """Return an action in the user's own words, for print."""
+        labels = self.labels
+        names = (labels[item] for item in item_list(items, "The action", self.n_items))
+        text = ", ".join("–".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in names)
+        return text or "no item"
+
     def spec(self) -> dict[str, Any]:
         """Return the ``actions`` table of an instance file for this set."""
         raise InputError(f"{type(self).__name__} is defined in Python, so no instance file can hold it.")
@@ -127,9 +138,9 @@ class ActionSet:
     def argmax(
         self, weights: ArrayLike, *, include: ArrayLike = _NOTHING, exclude: ArrayLike = _NOTHING
     ) -> Ints | None:
-        """Return the sorted items of a heaviest action that holds ``include`` and avoids ``exclude``.
+        """Return the items of a heaviest action that holds ``include`` and avoids ``exclude``, or None.
 
-        Return None if there is no such action.
+        They are sorted, unless the set has an order of its own: a route is in travel order.
         """
         fixed = np.zeros(self.n_items, np.int8)
         # Checking two empty lists would take longer than most oracles do.
@@ -139,7 +150,8 @@ class ActionSet:
             if fixed[forced_out].any():
                 return None
             fixed[forced_out] = OUT
-        return self.constrained(floats(weights, "weights", size=self.n_items), fixed)
+        action = self.constrained(floats(weights, "weights", size=self.n_items), fixed)
+        return None if action is None else self.ordered(action)
 
     def heaviest(self, weights: ArrayLike) -> Ints:
         """Like `argmax` with nothing forced, but an empty set is an `InputError`."""
@@ -149,7 +161,7 @@ class ActionSet:
         return action
 
     def constrained(self, weights: Floats, fixed: Signs) -> Ints | None:
-        """Like `argmax`, on checked arrays."""
+        """Like `argmax`, on checked arrays. The items are always sorted."""
         out = np.empty(self.size, np.int64)
         length = self.oracle.argmax(weights, fixed, out)
         return None if length == NO_ACTION else np.sort(out[:length])
@@ -174,7 +186,7 @@ class ActionSet:
             action = self.constrained(zeros, fixed)
             if action is None:
                 continue
-            yield action
+            yield self.ordered(action)
             held = np.full(self.n_items, OUT, np.int8)
             held[action] = IN
             for item in np.flatnonzero(fixed == FREE):

@@ -14,7 +14,7 @@ MOST_LISTED = 20_000
 def action_table(actions: ActionSet, most: int = MOST_LISTED) -> Ints | None:
     """Return the `table_of` all actions in sorted order, or None if there are more than ``most``."""
     found = actions.listed(most)
-    return None if found is None else table_of(sorted(action.tolist() for action in found), actions.size)
+    return None if found is None else table_of(sorted(sorted(each.tolist()) for each in found), actions.size)
 
 
 def table_of(actions: Sequence[Any], size: int) -> Ints:

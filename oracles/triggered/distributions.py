@@ -169,4 +169,4 @@ def best_route(paths: Paths, masses: Floats, utilities: Floats, rng: np.random.G
     _, route = max(
         labels[edges.number(paths.target)], key=lambda label: label[0] @ utilities[: len(label[0])]
     )
-    return np.sort(route)
+    return np.array(route)

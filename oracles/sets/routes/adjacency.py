@@ -106,6 +106,39 @@ def route_edges(graph: Edges, source: int, target: int, allowed: Bools) -> Bools
     return kept & inside[tails] & inside[heads]
 
 
+@jit
+def follow(
+    tails: Ints,
+    heads: Ints,
+    kept: Bools,
+    directed: bool,
+    ends: tuple[int, int],
+    edges: Ints,
+    scratch: Ints,
+    steps: Ints,
+) -> bool:
+    """Return whether ``edges`` are a simple path between the ends. Write each step's edge and new node."""
+    degrees, sums, node, edge = scratch[0], scratch[1], ends[0], 0
+    degrees[node] = 0
+    for each in edges:
+        if not (0 <= each < len(kept) and kept[each]):
+            return False
+        degrees[tails[each]] = degrees[heads[each]] = sums[tails[each]] = sums[heads[each]] = 0
+    for each in edges:
+        for end in (tails[each], heads[each]):
+            degrees[end] += 1
+            sums[end] += each
+    for step in range(len(edges)):
+        if degrees[node] != min(step + 1, 2):
+            return False
+        edge = sums[node] - edge
+        if directed and tails[edge] != node:
+            return False
+        node = tails[edge] + heads[edge] - node
+        steps[0, step], steps[1, step] = edge, node
+    return bool(node == ends[1] and degrees[node] == 1)
+
+
 def must_cross(graph: Edges, kept: Bools, source: int, target: int, arc: int) -> bool:
     """Return true if planarity shows that paths from the source to an arc and on to the target must meet.
 

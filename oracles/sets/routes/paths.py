@@ -16,7 +16,7 @@ from ..diagrams.pareto import TOO_MANY_LABELS
 from ..diagrams.searched import SearchedSet
 from ..edges import Edges
 from ..operations import FRONTIER_EXAMPLE, IN, Frontier
-from .adjacency import adjacency, must_cross, route_edges, topological_order
+from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
 from .router import Router, router
 from .simpath import path_diagram
 
@@ -104,24 +104,25 @@ class Paths(SearchedSet):
         """The exact budgeted oracle."""
         return Frontier(link_method(self._kernel, "frontier", FRONTIER_EXAMPLE))
 
+    def ordered(self, items: ArrayLike) -> Ints:
+        """Return the edges of a path in travel order, from source to target."""
+        return self._walk(items)[0]  # type: ignore[no-any-return]
+
     def route(self, items: ArrayLike) -> list[Hashable]:
         """Return the nodes of the path with these edges, from source to target."""
-        edges = item_list(items, "The path", self.n_items)
-        if edges not in self:
-            raise InputError(
-                f"Edges {edges.tolist()} are not a simple path from {self.source!r} to {self.target!r}."
-            )
-        # An inner node's two neighbours add up to this, so the one before it gives the one after.
-        tails, heads, sums = (
-            self.edges.tails[edges],
-            self.edges.heads[edges],
-            np.zeros(len(self.edges.nodes), int),
-        )
-        np.add.at(sums, np.append(tails, heads), np.append(heads, tails))
-        nodes = [0, self._ends[0]]
-        for _ in edges:
-            nodes.append(sums[nodes[-1]] - nodes[-2])
-        return [self.edges.nodes[node] for node in nodes[1:]]
+        return [self.edges.nodes[node] for node in (self._ends[0], *self._walk(items)[1])]
+
+    def describe(self, items: ArrayLike) -> str:
+        """Return a path as the places that it passes."""
+        names = self.edges.names
+        return " → ".join(str(names[node]) for node in (self._ends[0], *self._walk(items)[1]))
+
+    def __contains__(self, action: ArrayLike) -> bool:
+        try:
+            self._walk(action)
+        except InputError:
+            return False
+        return True
 
     def build_diagram(self) -> Diagram | None:
         """Return the graph itself if it has no cycle, and else the diagram of its simple paths, if narrow."""
@@ -195,6 +196,19 @@ class Paths(SearchedSet):
 
     def __repr__(self) -> str:
         return f"<Paths from {self.source!r} to {self.target!r} on {self.n_items} edges>"
+
+    def _walk(self, items: Any) -> Ints:
+        """Return the edges of a path in travel order, and under them the nodes at which they arrive."""
+        ready = type(items) is np.ndarray and items.dtype == np.int64 and items.ndim == 1
+        edges, graph = items.copy() if ready else item_list(items, "The path", self.n_items), self.edges
+        steps, scratch = np.empty((2, len(edges)), np.int64), np.empty((2, len(graph.nodes)), np.int64)
+        if not follow(
+            graph.tails, graph.heads, self._kept, graph.directed, self._ends, edges, scratch, steps
+        ):
+            raise InputError(
+                f"Edges {edges.tolist()} are not a simple path from {self.source!r} to {self.target!r}."
+            )
+        return steps
 
     @cached_property
     def _crossed(self) -> dict[int, bool]:

@@ -97,7 +97,7 @@ def test_files_are_relative_to_the_instance_and_means_follow_their_order(tmp_pat
     (tmp_path / "p.json").write_text(json.dumps(table))
     problem = pa.load(tmp_path / "p.json")
     assert (problem.means.tolist(), problem.rewards.sd.tolist()) == ([1, 5, 2], [3, 4, 5])
-    assert problem.best_action.tolist() == [0, 2]
+    assert problem.best_action.tolist() == [2, 0]
 
 
 def test_a_graph_file_gives_the_sides_of_a_matching(tmp_path):

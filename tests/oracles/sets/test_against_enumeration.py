@@ -162,7 +162,7 @@ def test_members_size_and_usable_items(kind, data):
     assert actions.diagram.size == max(map(len, expected)) <= actions.size
     assert actions.needs_costs or actions.size == actions.diagram.size
     assert expected[0] in actions
-    assert sorted(map(tuple, pickle.loads(pickle.dumps(actions)))) == sorted(expected)
+    assert sorted(tuple(sorted(each)) for each in pickle.loads(pickle.dumps(actions))) == sorted(expected)
 
 
 @every_kind
