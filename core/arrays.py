@@ -42,8 +42,17 @@ def table_rows(table: Any) -> list[Any]:
         raise InputError(f"Got {table!r} where a list of rows is needed.") from None
 
 
-def floats(values: ArrayLike, name: str, *, size: int | None = None) -> Floats:
-    """Return ``values`` as a new vector of finite floats, of the given size if there is one."""
+def unmasked(values: Any, name: str) -> Any:
+    """Return ``values``, unless some are masked: NumPy would use the numbers that the mask hides."""
+    if type(values) is not np.ndarray and isinstance(values, np.ndarray) and np.ma.is_masked(values):
+        place = ", ".join(map(str, np.argwhere(np.ma.getmaskarray(values))[0]))
+        raise InputError(f"{name} has a masked value at [{place}]. Fill it in, or leave that item out.")
+    return values
+
+
+def floats(values: ArrayLike, name: str, *, size: int | None = None, infinite: bool = False) -> Floats:
+    """Return ``values`` as a new vector of floats: finite unless ``infinite``, and of any given size."""
+    unmasked(values, name)
     try:
         array = np.array(values, dtype=np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
@@ -53,7 +62,8 @@ def floats(values: ArrayLike, name: str, *, size: int | None = None) -> Floats:
     if size is not None and len(array) != size:
         raise InputError(f"Got {len(array)} {name} for {size} items; pass one for each item.")
     if len(array) and not np.abs(array).max() <= LARGEST:
-        require(np.abs(array) <= LARGEST, array, name, f"be finite, and at most {LARGEST:g} in size")
+        fits = (np.abs(array) <= LARGEST) | (np.isinf(array) & infinite)
+        require(fits, array, name, f"be finite, and at most {LARGEST:g} in size")
     return array
 
 
@@ -112,8 +122,15 @@ def number(
 
 
 def item_list(values: ArrayLike, name: str, n_items: int) -> Ints:
-    """Return ``values`` as a new vector of item numbers, each from 0 to ``n_items - 1``."""
+    """Return ``values`` as a new vector of item numbers, each from 0 to ``n_items - 1``.
+
+    One true or false for each item is a mask, and stands for the items at which it is true.
+    """
     array = floats(sorted(values) if isinstance(values, set | frozenset) else values, name)
+    if len(array) and array[0] in (0, 1) and all(isinstance(each, bool | np.bool_) for each in values):  # type: ignore[union-attr]
+        if len(array) != n_items:
+            raise InputError(f"{name} holds true and false, but is no mask of all items. Pass item numbers.")
+        return np.flatnonzero(array)
     wrong = array[(array != np.floor(array)) | (array < 0) | (array >= n_items)]
     if len(wrong):
         raise InputError(f"{name} holds {wrong[0]:g}, but items are numbered from 0 to {n_items - 1}.")

@@ -1,7 +1,8 @@
 """Reward families: the true distribution of each item's outcome."""
 
+import copy
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from . import sampler
 from .arrays import TYPED_PRECISION, Floats, floats, number, per_item, require, table_rows
 from .compile.link import NO_LINK, link_to
 from .errors import InputError
+from .names import BY_POSITION, Labels, Names, names_of, square, taken, unnamed
 from .sampler import RarerFamily, Sampler
 
 REAL_LINE = (-math.inf, math.inf)
@@ -35,6 +37,8 @@ class Rewards:
     Parameters
     ----------
     means : array_like, shape (n_items,)
+        A dict or a pandas Series names its items, and a problem joins them to its own by name. An infinite
+        cost, or a reward of minus infinity, forbids the item in a semi-bandit.
     sd : float or array_like, optional
         The sub-Gaussian constant that learners are told. The default is half the width of the support.
     support : (float, float)
@@ -44,6 +48,13 @@ class Rewards:
     family = "custom"
     independent = True
     _code = sampler.PYTHON
+
+    names: Names | None = None
+    """What the parameters called the items, until a problem has joined them to its own."""
+
+    _named: tuple[str, ...] = ()
+    _listed: tuple[str, ...] = ()
+    """The parameters that had names, and those that had none but differ from item to item."""
 
     def __init_subclass__(cls) -> None:
         if cls._code != sampler.PYTHON and cls.sample is not Rewards.sample:
@@ -55,15 +66,78 @@ class Rewards:
     def __init__(
         self, means: ArrayLike, *, sd: ArrayLike | None = None, support: tuple[float, float] = REAL_LINE
     ) -> None:
-        self.means = floats(means, "means")
+        means, sd = self._in_one_order(means=means, sd=sd)
+        self.means = floats(means, "means", infinite=True)
         if not len(self.means):
             raise InputError("means is empty; pass one mean for each item.")
         low, high = self.support = (float(support[0]), float(support[1]))
         rule = f"lie in [{low:g}, {high:g}] for {self.family} rewards"
-        require((low <= self.means) & (self.means <= high), self.means, "means", rule)
+        forbidden = np.isinf(self.means)
+        require(forbidden | ((low <= self.means) & (self.means <= high)), self.means, "means", rule)
+        if forbidden.all():
+            raise InputError("All means are infinite, which forbids every item.")
+        if forbidden.any() and np.shape(sd) == forbidden.shape:  # type: ignore[arg-type]
+            # As a share of an infinite mean, it would be infinite too.
+            sd = floats(sd, "sd", infinite=True)  # type: ignore[arg-type]
+            sd[forbidden & np.isinf(sd)] = sd[~forbidden].max()
         self.sd = noise_level(sd, self.support, len(self.means))
         self._parameters: Floats = self.means[:, None].copy()
         self._drawn_means = self.means.copy()
+
+    def joined(self, labels: Labels) -> Self:
+        """Return these rewards in the order of some items, if the parameters named theirs."""
+        if self.names is None:
+            return self
+        order = labels.order(self.names, " and ".join(self._named))
+        if (order == np.arange(len(order))).all():
+            return self
+        if self._code == sampler.PYTHON:
+            raise InputError(f"{type(self).__name__} numbers its items itself, so give their means in order.")
+        table = self._arguments()
+        if self._listed and next(iter(table)) in self._named:
+            raise InputError(
+                f"{self._listed[0]} is a plain list, which may follow the order of {self._named[0]} or that "
+                f"of the items. Give it the same names. {BY_POSITION}"
+            )
+        for key in table.keys() - self._listed:
+            table[key] = np.array(table[key])[np.ix_(order, order) if key == "covariance" else order]
+        return self._rebuilt(table)
+
+    def finite(self) -> Self:
+        """Return these rewards with the nearest finite mean in place of each infinite one."""
+        kept = self.means[np.isfinite(self.means)]
+        if len(kept) == len(self):
+            return self
+        means = self.means.clip(kept.min(), kept.max())
+        if self._code != sampler.PYTHON:
+            return self._rebuilt(self._arguments() | {"means": means})
+        result = copy.copy(self)
+        result.means = means
+        return result
+
+    def _arguments(self) -> dict[str, Any]:
+        return {key: value for key, value in self.spec().items() if key != "family"}
+
+    def _rebuilt(self, arguments: dict[str, Any]) -> Self:
+        result = copy.copy(self)
+        result.names, result._named, result._listed = None, (), ()
+        # A user's subclass may take other arguments than the family that draws its outcomes.
+        next(cls for cls in type(self).__mro__ if "_code" in vars(cls)).__init__(result, **arguments)  # type: ignore[misc]
+        return result
+
+    def _in_one_order(self, **parameters: Any) -> list[Any]:
+        """Return the parameters without their names, each joined to the first that has any."""
+        named = {key: names for key, value in parameters.items() if (names := names_of(value, key))}
+        values = {key: unnamed(value) for key, value in parameters.items()}
+        if named:
+            (self.names, *_), self._named = named.values(), tuple(named)
+            self._listed = tuple(key for key in values if key not in named and _varies(key, values[key]))
+            for key in self._named[1:]:
+                order = Labels.of(self.names.keys).order(named[key], key)
+                values[key] = taken(values[key], order)
+                if key == "covariance":
+                    values[key] = [taken(row, order) for row in values[key]]
+        return list(values.values())
 
     def sample(self, item: int, rng: np.random.Generator) -> float:
         """Return one outcome of ``item``, using ``rng`` for all randomness."""
@@ -135,6 +209,8 @@ class Gaussian(Rewards):
     def __init__(
         self, means: ArrayLike, sd: ArrayLike | None = None, *, covariance: ArrayLike | None = None
     ) -> None:
+        covariance = square(covariance, "covariance")
+        means, sd, covariance = self._in_one_order(means=means, sd=sd, covariance=covariance)
         super().__init__(means, sd=1.0 if sd is None else sd)
         self.covariance: Floats | None = None
         spread = self.sd
@@ -173,6 +249,7 @@ class Beta(Rewards):
     _code = sampler.BETA
 
     def __init__(self, a: ArrayLike, b: ArrayLike) -> None:
+        a, b = self._in_one_order(a=a, b=b)
         self.a, self.b = _pair(a, "a", b, "b")
         require(self.a > 0, self.a, "a", "be positive")
         require(self.b > 0, self.b, "b", "be positive")
@@ -194,6 +271,7 @@ class Uniform(Rewards):
     _code = sampler.UNIFORM
 
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
+        low, high = self._in_one_order(low=low, high=high)
         self.low, self.high = _pair(low, "low", high, "high")
         require(self.low <= self.high, self.high, "high", "be at least low")
         super().__init__((self.low + self.high) / 2, support=_support(np.append(self.low, self.high)))
@@ -218,10 +296,13 @@ class Finite(Rewards):
     _code = sampler.FINITE
 
     def __init__(self, values: ArrayLike, probabilities: ArrayLike) -> None:
-        masses = [floats(row, "Each row of probabilities") for row in table_rows(probabilities)]
-        given = table_rows(values)
+        given = table_rows(unnamed(values))
         shared = all(np.ndim(row) == 0 for row in given)
-        points = [floats(row, "values") for row in ([given] * len(masses) if shared else given)]
+        rows, probabilities = self._in_one_order(
+            values=None if shared else values, probabilities=probabilities
+        )
+        masses = [floats(row, "Each row of probabilities") for row in table_rows(probabilities)]
+        points = [floats(row, "values") for row in ([given] * len(masses) if shared else table_rows(rows))]
         if not masses or list(map(len, points)) != list(map(len, masses)):
             raise InputError(
                 "Each item needs one row of probabilities, with one entry for each of its values."
@@ -244,6 +325,20 @@ class Finite(Rewards):
     def spec(self) -> dict[str, Any]:
         rows = {"values": self.values.tolist(), "probabilities": self.probabilities.tolist()}
         return {"family": self.family, **rows}
+
+
+def as_rewards(rewards: object) -> Rewards:
+    """Return a user's argument, or raise an error unless it is a reward family."""
+    if not isinstance(rewards, Rewards):
+        raise InputError("rewards must be a reward family, such as Bernoulli(means) or Gaussian(means, sd).")
+    return rewards
+
+
+def _varies(key: str, values: Any) -> bool:
+    """Return whether the order of a parameter's entries matters."""
+    if not isinstance(values, list | tuple | np.ndarray) or getattr(values, "ndim", 1) == 0:
+        return False
+    return key == "covariance" or any(not np.array_equal(each, values[0]) for each in values)
 
 
 def _pair(first: ArrayLike, first_name: str, second: ArrayLike, second_name: str) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats, Ints, Signs, floats, require
+from ..core.arrays import Floats, Ints, Signs, require, unmasked
 from ..core.compile.link import Link, link_to
 from ..core.errors import InputError, unknown
 from ..core.jit import compiled
@@ -114,7 +114,10 @@ class Adversarial(Problem):
         if isinstance(losses, Rewards):
             if losses.support != UNIT_INTERVAL or len(losses) != actions.n_items:
                 raise InputError(f"losses must have {actions.n_items} items, with outcomes in [0, 1].")
+            require(np.isfinite(losses.means), losses.means, "The mean losses", "be finite")
+            self.losses = losses.joined(actions.naming)
         elif not callable(losses):
+            losses = unmasked(actions.naming.join(losses, "losses", "columns"), "losses")
             try:
                 self.losses = np.array(losses, np.float64, order="C")
             except (TypeError, ValueError) as error:
@@ -159,6 +162,6 @@ class Adversarial(Problem):
         out[:] = self._checked(self.losses(t, previous.copy()), t)
 
     def _checked(self, losses: ArrayLike, t: int) -> Floats:
-        row = floats(losses, f"losses in round {t}", size=self.actions.n_items)
+        row = self.actions.vector(losses, f"losses in round {t}")
         require((row >= 0) & (row <= 1), row, f"The losses in round {t}", "lie in [0, 1]")
         return row

@@ -18,6 +18,7 @@ from ..oracles.sets.base import ActionSet, as_action_set
 from ..oracles.sets.listing import MOST_LISTED, action_table, rows_of
 from ..oracles.sets.msets import MSets
 from .problem import Problem, Structure, known_noise
+from .semibandit import paired
 from .triggered.world import TriggeredWorld, draw_items, linked_world, remembering
 
 MOST_MONITORED_ITEMS = 500
@@ -207,12 +208,11 @@ class PartialMonitoring(Problem):
         lipschitz: float | None = None,
         minimize: bool = False,
     ) -> None:
+        actions, rewards = paired(actions, rewards, minimize)
         support = known_noise(rewards)["support"]
         self.structure = MonitoringStructure(
             actions, shows, value=value, lipschitz=lipschitz, outcome_range=support, minimize=minimize
         )
-        if len(rewards) != actions.n_items:
-            raise InputError(f"Got {len(rewards)} means for {actions.n_items} items; pass one for each item.")
         self.actions, self.rewards, self.sign = actions, rewards, -1.0 if minimize else 1.0
 
     def value(self, action: ArrayLike) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import floats, table_rows
 from ..core.errors import InputError
+from ..core.names import Labels, labels_of, names_of, own_names
 from ..core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
 
 _PARAMETERS: dict[type, tuple[str, ...]] = {
@@ -34,11 +35,15 @@ class MixedPieces(Rewards):
 
 def joined_pieces(pieces: Any) -> tuple[Rewards, int]:
     """Return the joined family and the number of pieces, from families or from rows of Bernoulli means."""
-    rows = table_rows(pieces)
+    rows = table_rows(labels_of(pieces, "pieces", "columns")[0] if hasattr(pieces, "columns") else pieces)
     if not rows:
         raise InputError("pieces must be a table of means, or a list of reward families: one for each piece.")
     families = all(isinstance(row, Rewards) for row in rows)
-    if not families:
+    first = own_names(rows[0].names if families else names_of(rows[0], "pieces"))
+    if families:
+        rows = [row.joined(Labels.of(first or range(len(row)))) for row in rows]
+    else:
+        rows = [Labels.of(first).join(row, "means") if first else labels_of(row, "means")[0] for row in rows]
         rows = [floats(row, f"The means of piece {k}") for k, row in enumerate(rows)]
     for k, row in enumerate(rows):
         if len(row) != len(rows[0]):

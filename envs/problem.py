@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats, Ints, flag, integer, item_list
+from ..core.arrays import Floats, Ints, flag, integer, item_list, require
 from ..core.errors import InputError, unknown
-from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, noise_level
+from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
 from .means.range import Range
 
@@ -65,6 +65,10 @@ class Structure:
 
     noise_by_action = False
     """Whether an observation's noise depends on the action, so that `precisions` must be asked."""
+
+    plain: "Structure | None" = None
+    open_arms: Ints
+    """In a bandit with forbidden arms, the plain bandit of the other arms, and their numbers here."""
 
     def __init__(
         self,
@@ -149,8 +153,9 @@ class Structure:
 
 def known_noise(rewards: Rewards) -> dict[str, Any]:
     """Return the arguments of `Structure` that tell a learner about the noise of ``rewards``."""
-    if not isinstance(rewards, Rewards):
-        raise InputError("rewards must be a reward family, such as Bernoulli(means) or Gaussian(means, sd).")
+    require(
+        np.isfinite(as_rewards(rewards).means), rewards.means, "means", "be finite in this kind of problem"
+    )
     bounded = rewards.support[1] - rewards.support[0] < float("inf")
     family = rewards.family if rewards.family in _SUPPORTS else "bounded" if bounded else "sub-gaussian"
     return {"family": family, "sd": rewards.sd, "support": rewards.support}

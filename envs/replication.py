@@ -10,6 +10,7 @@ from ..core.arrays import Floats, Ints, floats, integer, per_item, require
 from ..core.errors import InputError
 from ..core.gaps import gaps_of
 from ..core.jit import compiled
+from ..core.names import Labels, labels_of
 from ..core.seeding import subkey, uniform
 from .problem import Feedback, Problem, Structure
 
@@ -91,7 +92,9 @@ class Replication(Problem):
     structure: ReplicationStructure
 
     def __init__(self, rates: ArrayLike, replicas: int, cost: ArrayLike) -> None:
+        rates, names = labels_of(rates, "rates")
         self.rates = floats(rates, "rates")
+        cost = Labels.of(names or range(len(self.rates))).join(cost, "cost")
         require(self.rates >= 1e-90, self.rates, "rates", "be positive")
         self.structure = ReplicationStructure(len(self.rates), replicas, cost)
         counts = np.arange(1, self.structure.replicas + 1)

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import TIE, Floats, Ints
+from ..core.arrays import TIE, Floats, Ints, require
 from ..core.errors import InputError
 from ..core.gaps import tie_scale
 from ..core.jit import compiled
-from ..core.rewards import Rewards
+from ..core.names import own_names
+from ..core.rewards import Rewards, as_rewards
 from ..core.sampler import Sampler
 from ..oracles.optimiser import LinearOptimiser, linear_optimiser
 from ..oracles.sets.base import ActionSet, as_action_set
@@ -35,6 +36,8 @@ class SemiBanditStructure(Structure):
         self.actions = actions
         if isinstance(actions, MSets) and actions.m == 1 and actions.exact:
             self.arms, self.description = True, "bandit"
+        if (arms := actions.open_arms) is not None:
+            self.open_arms, self.plain = arms, bandit_structure(len(arms), **noise | {"sd": self.sd[arms]})
 
     def optimiser(self, solver: str = "auto") -> LinearOptimiser:
         return linear_optimiser(self.actions, minimize=self.minimize, solver=solver)
@@ -80,6 +83,17 @@ class SemiBanditWorld(NamedTuple):
         return self.optimum - earned if self.optimum - earned > self.tie else 0.0
 
 
+def paired(actions: ActionSet, rewards: Rewards, minimize: bool) -> tuple[ActionSet, Rewards]:
+    """Return the actions without any item of infinite mean, and finite rewards in the items' order."""
+    names = own_names(as_rewards(rewards).names)
+    rewards = rewards.joined(as_action_set(actions).naming)
+    if len(rewards) != actions.n_items:
+        raise InputError(f"Got {len(rewards)} means for {actions.n_items} items; pass one for each item.")
+    endless, word = (-math.inf, "inf, as they are costs") if minimize else (math.inf, "-inf")
+    require(rewards.means != endless, rewards.means, "means", f"be finite, or forbid an item with {word}")
+    return actions.named(names).without(np.isinf(rewards.means)), rewards.finite()
+
+
 class SemiBandit(Problem):
     """Each round earns the sum of the outcomes of an action's items, and shows each of them.
 
@@ -87,7 +101,8 @@ class SemiBandit(Problem):
     ----------
     actions : ActionSet
     rewards : Rewards
-        One distribution for each item of ``actions``.
+        One distribution for each item of ``actions``. An infinite cost, or a reward of minus infinity,
+        forbids its item: the problem's ``actions`` leave it out, and its ``means`` hold a finite stand-in.
     minimize : bool
         Whether outcomes are costs.
     mean_range : (float or None, float or None), optional
@@ -106,9 +121,8 @@ class SemiBandit(Problem):
         *,
         mean_range: tuple[float | None, float | None] | None = None,
     ) -> None:
+        actions, rewards = paired(actions, rewards, minimize)
         noise = known_noise(rewards)
-        if len(rewards) != as_action_set(actions).n_items:
-            raise InputError(f"Got {len(rewards)} means for {actions.n_items} items; pass one for each item.")
         self.actions, self.rewards, self.minimize = actions, rewards, bool(minimize)
         self._stated_range = {} if mean_range is None else {"mean_range": Range.of(mean_range).spec()}
         if mean_range is None and self.minimize and actions.needs_costs and rewards.means.min() >= 0:
@@ -165,10 +179,12 @@ class Bandit(SemiBandit):
         *,
         mean_range: tuple[float | None, float | None] | None = None,
     ) -> None:
-        n_arms = len(known_noise(rewards)["sd"])
+        n_arms = len(as_rewards(rewards))
         super().__init__(MSets(n_arms, 1, exact=True), rewards, minimize, mean_range=mean_range)
 
     def spec(self) -> dict[str, Any]:
+        if not self.structure.arms:  # Forbidden arms are listed with the actions.
+            return super().spec()
         return {
             "kind": "bandit",
             "minimize": self.minimize,

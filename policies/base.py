@@ -14,6 +14,7 @@ from ..core.jit import is_compiled
 from ..core.seeding import checked_seed, policy_rng
 from ..envs.problem import Feedback, Problem, Structure
 from .live import CheckedState, CompiledLearner, Learner
+from .parts.renumbered import Renumbered
 
 if TYPE_CHECKING:
     from ..lowerbounds.guarantees.curves import RegretCurve
@@ -71,14 +72,22 @@ class Policy:
         """Whether the arrays of a compiled state hold all that it has learnt."""
         return True
 
+    def fitted(self, structure: Structure) -> Structure:
+        """Return the structure or, for a policy that needs a plain bandit, that of its open arms."""
+        return structure.plain if structure.plain is not None and self.refusal(structure) else structure
+
     def checked_state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
         """Return `state`, with each action checked if it is written in plain Python."""
-        state = self.state(structure, horizon, rng)
+        state = self.state(seen := self.fitted(structure), horizon, rng)
+        if seen is not structure:
+            if not is_compiled(state):
+                raise InputError(f"{self.label} is not compiled, so leave the forbidden arms out for it.")
+            state = Renumbered(state, structure.open_arms.copy(), *np.zeros((2, 1), np.int64))
         return state if is_compiled(state) else CheckedState(state, structure, self.label)
 
     def require_fit(self, structure: Structure) -> None:
         """Raise an error that names the policies that fit, unless this one does."""
-        if reason := self.refusal(structure):
+        if reason := self.refusal(self.fitted(structure)):
             try:
                 # Some policies learn whether they fit by listing actions, which can take long.
                 with time_limit(_ADVICE_SECONDS if structure.n_items > _FEW_ITEMS else None):
@@ -143,4 +152,6 @@ def fitting(structure: Structure) -> dict[str, Policy]:
     built_in = {
         name: cls() for name, cls in named_policies().items() if cls.__module__.startswith(__package__)
     }
-    return {name: policy for name, policy in built_in.items() if policy.refusal(structure) is None}
+    return {
+        name: policy for name, policy in built_in.items() if policy.refusal(policy.fitted(structure)) is None
+    }

@@ -75,6 +75,17 @@ class ActionsSpec(Spec):
         raise NotImplementedError
 
 
+class _Forbidding(ActionsSpec):
+    """An ``actions`` table of any kind that has the key ``forbidden``."""
+
+    whole: ActionsSpec
+    forbidden: list[Any]
+
+    def build(self, folder: Path) -> Items:
+        items = self.whole.build(folder)
+        return items._replace(actions=items.actions.without(self.forbidden))
+
+
 S = TypeVar("S", bound=Spec)
 
 
@@ -100,7 +111,9 @@ def parse_problem(table: Mapping[str, Any]) -> ProblemSpec:
 def _parse_actions(table: object) -> ActionsSpec:
     if not isinstance(table, Mapping):
         raise InputError(f"Expected a table with a kind, not {reprlib.repr(table)}.")
-    return _schema_of(table, ActionsSpec, "actions").model_validate(table)
+    rest = {key: value for key, value in table.items() if key != "forbidden"}
+    whole = _schema_of(rest, ActionsSpec, "actions").model_validate(rest)
+    return _Forbidding(whole=whole, forbidden=table["forbidden"]) if "forbidden" in table else whole
 
 
 AnyActions = Annotated[ActionsSpec, PlainValidator(_parse_actions)]

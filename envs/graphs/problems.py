@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, floats, unmasked
 from ...core.errors import InputError
 from ...core.gaps import gaps_of
-from ...core.rewards import Gaussian, Rewards
+from ...core.names import Labels, labels_of, names_of, square, taken
+from ...core.rewards import Gaussian, Rewards, as_rewards
 from ...oracles.graphs.graph import FeedbackGraph, as_graph
 from ...oracles.kernels.arcs import NO_ARCS, Arcs
-from ...oracles.sets.edges import is_networkx
+from ...oracles.sets.edges import Edges, is_networkx
 from ..problem import Problem, known_noise
 from .structure import SHOWN, GraphStructure, MatrixStructure, SideStructure, VaryingStructure, with_loops
 from .world import GraphWorld, graph_world
@@ -37,6 +38,14 @@ class SideProblem(Problem):
     def gaps(self) -> Floats:
         """The regret of one play of each arm."""
         return gaps_of(-self.means if self.structure.minimize else self.means)
+
+
+def _arms(graph: FeedbackGraph, given: Any = None) -> Labels:
+    """Return the arms as their nodes' ids or, where a file has them, their nodes' names."""
+    if not isinstance(given, Edges) or given.names is given.nodes:
+        return Labels.of(graph.labels)
+    names = dict(zip(given.nodes, given.names))
+    return Labels(graph.n_arms, [graph.labels, [names.get(node, node) for node in graph.labels]])
 
 
 class GraphBandit(SideProblem):
@@ -64,9 +73,9 @@ class GraphBandit(SideProblem):
     structure: GraphStructure
 
     def __init__(self, graph: Any, rewards: Rewards, minimize: bool = False, **options: Any) -> None:
-        noise = known_noise(rewards)
-        self.rewards = rewards
-        self.structure = GraphStructure(as_graph(graph, len(rewards), **options), minimize=minimize, **noise)
+        feedback = as_graph(graph, len(as_rewards(rewards)), **options)
+        self.rewards = rewards.joined(_arms(feedback, graph))
+        self.structure = GraphStructure(feedback, minimize=minimize, **known_noise(self.rewards))
 
     @property
     def graph(self) -> FeedbackGraph:
@@ -94,8 +103,12 @@ class SideObservations(GraphBandit):
     """
 
     def __init__(self, means: ArrayLike, sd: Any, minimize: bool = False) -> None:
-        self.structure = MatrixStructure(sd, minimize=minimize)
-        if (size := len(Gaussian(means))) != self.structure.n_items:
+        (means, names), sd = labels_of(means, "means"), square(sd, "sd")
+        if rows := names_of(sd, "sd"):
+            order = Labels.of(names or range(len(rows.keys))).order(rows, "sd")
+            sd = taken(sd, order)[:, order]
+        self.structure = MatrixStructure(unmasked(sd, "sd"), minimize=minimize)
+        if (size := len(floats(means, "means"))) != self.structure.n_items:
             raise InputError(f"Got {size} means, but sd has {self.structure.n_items} rows; pass one an arm.")
         self.rewards = Gaussian(means, self.structure.sd)
 
@@ -128,15 +141,15 @@ class VaryingGraphBandit(SideProblem):
         shown: str = "before",
         **options: Any,
     ) -> None:
-        noise = known_noise(rewards)
         if not isinstance(graphs, Iterable) or is_networkx(graphs):
             raise InputError("graphs must be a list of graphs. For one fixed graph, pass [graph].")
-        self.rewards = rewards
-        self.graphs = [with_loops(as_graph(graph, len(rewards), **options)) for graph in graphs]
+        self.graphs = [with_loops(as_graph(graph, len(as_rewards(rewards)), **options)) for graph in graphs]
         if not self.graphs:
             raise InputError("graphs is empty; pass at least one graph.")
         if any(list(graph.labels) != list(self.graphs[0].labels) for graph in self.graphs[1:]):
             raise InputError("The graphs have different nodes, or another order of them. Pass nodes.")
+        self.rewards = rewards.joined(_arms(self.graphs[0]))
+        noise = known_noise(self.rewards)
         known: dict[str, Any] = {
             "graphs": self.graphs,
             "directed": any(graph.directed for graph in self.graphs),
@@ -183,8 +196,8 @@ class ErdosRenyiBandit(SideProblem):
         directed: bool = False,
         shown: str = "before",
     ) -> None:
-        noise = known_noise(rewards)
-        self.rewards = rewards
+        self.rewards = as_rewards(rewards).joined(Labels(len(rewards)))
+        noise = known_noise(self.rewards)
         self.structure = VaryingStructure(
             len(rewards), shown=shown, directed=directed, probability=probability, minimize=minimize, **noise
         )

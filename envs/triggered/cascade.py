@@ -167,7 +167,7 @@ class Cascade(TriggeredProblem):
         structure = CascadeStructure(
             len(rewards), slots, actions=actions, conjunctive=conjunctive, order=order, oracle=oracle
         )
-        super().__init__(structure, rewards, reference)
+        super().__init__(structure, rewards.joined(structure.actions.naming), reference)
 
     @property
     def weights(self) -> Floats:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import TIE, TYPED_PRECISION, Floats, Ints, floats, integer, require
+from ...core.arrays import TIE, TYPED_PRECISION, Floats, Ints, floats, integer, require, unmasked
 from ...core.errors import InputError
 from ...core.jit import compiled, inline
+from ...core.names import Labels
 from ...core.seeding import subkey, uniform
-from ...oracles.sets.base import ActionSet
+from ...oracles.sets.base import ActionSet, as_action_set
 from ...oracles.sets.listing import MOST_LISTED, action_table
 from ...oracles.triggered.lists import DiscountedList, discounted_reward
 from ..problem import Feedback, Problem
@@ -22,6 +23,7 @@ _MOST_FEATURES = 2000
 
 
 def _features(features: ArrayLike, dimensions: tuple[int, ...]) -> Floats:
+    unmasked(features, "features")
     try:
         array = np.array(features, np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -163,6 +165,10 @@ class ContextualCascade(Problem):
         actions: ActionSet | None = None,
         conjunctive: bool = False,
     ) -> None:
+        if hasattr(features, "columns"):
+            parameter = Labels.of(list(features.columns)).join(parameter, "parameter")
+            if actions is not None:
+                features = as_action_set(actions).naming.join(features, "features")
         self.parameter, array = floats(parameter, "parameter"), _features(features, (2, 3))
         self.features = array.reshape(-1, *array.shape[-2:])
         _, n_items, n_features = self.features.shape

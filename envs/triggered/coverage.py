@@ -1,6 +1,7 @@
 """Probabilistic maximum coverage: place an advertisement on k pages, to reach as many users as possible."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ...core.sampler import Sampler
 from ...oracles.answer import Answer
 from ...oracles.backends import check_solver, is_back_end
 from ...oracles.kernels.arcs import grouped
-from ...oracles.sets.edges import Edges, is_networkx
+from ...oracles.sets.edges import Edges
 from ...oracles.triggered.cover import Cover, CoverChooser, CoverValue, load_chances, page_finder
 from ...oracles.triggered.cover_model import QUICK_STEPS, search_cover, solve_cover
 from ...oracles.triggered.linked import EXACT, GREEDY, writing
@@ -31,18 +32,17 @@ def _side(nodes: Sequence[Hashable], ends: Ints) -> tuple[list[Hashable], Ints]:
     return renumbered([nodes[node] for node in used], numbers)
 
 
-def _page_user_ends(graph: Any, edges: Edges) -> tuple[Ints, Ints]:
-    """Return the edges' pages and users. An undirected NetworkX graph gives each edge's ends in any order."""
-    if not is_networkx(graph) or graph.is_directed():
+def _page_user_ends(edges: Edges) -> tuple[Ints, Ints]:
+    """Return the edges' pages and users. An undirected graph gives each edge's ends in any order."""
+    if edges.ordered or edges.directed:
         return edges.tails, edges.heads
-    sides = np.array([side for _, side in graph.nodes(data="bipartite", default=-1)])
-    if (sides == -1).all():
-        sides = np.isin(np.arange(len(sides)), edges.heads)
-    if (
-        not (sides[edges.tails] + sides[edges.heads] == 1).all()
-        or (sides[edges.tails] == sides[edges.heads]).any()
-    ):
-        raise InputError("Cannot tell pages from users. Give pages the attribute bipartite=0, and users 1.")
+    marks = edges.node_data.get("bipartite", [None] * len(edges.nodes))
+    sides = np.array([1 if mark in (1, "1") else 0 if mark in (0, "0") else -1 for mark in marks])
+    if (sides[edges.tails] + sides[edges.heads] != 1).any():
+        raise InputError(
+            "Cannot tell pages from users in an undirected graph. Give pages the attribute bipartite=0, and "
+            "users 1; or direct each edge from its page to its user."
+        )
     flipped = sides[edges.tails] == 1
     return np.where(flipped, edges.heads, edges.tails), np.where(flipped, edges.tails, edges.heads)
 
@@ -57,7 +57,10 @@ class CoverageStructure(TriggeredStructure):
         if not len(graph):
             raise InputError("edges is empty; pass (page, user) pairs.")
         super().__init__(len(graph), family="bernoulli")
-        pages, users = _page_user_ends(edges, graph)
+        pages, users = _page_user_ends(graph)
+        self.naming = replace(graph, tails=pages, heads=users).naming
+        if graph.ordered:  # Pages and users may then share labels.
+            self.naming = replace(self.naming, either_way=False)
         self.pages, self.edge_pages = _side(graph.nodes, pages)
         self.users, self.edge_users = _side(graph.nodes, users)
         self.size = self.k = integer(k, "k, the number of pages chosen,", least=1, most=len(self.pages))
@@ -169,7 +172,8 @@ class Coverage(TriggeredProblem):
         reference: str = "auto",
     ) -> None:
         structure = CoverageStructure(edges, k, oracle=oracle)
-        super().__init__(structure, bernoulli(rewards, "coverage", structure.n_items), reference)
+        rewards = bernoulli(rewards, "coverage", structure.n_items).joined(structure.naming)
+        super().__init__(structure, rewards, reference)
         self._cover = structure.cover(self.means)
 
     def value(self, action: ArrayLike) -> float:

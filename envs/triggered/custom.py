@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, floats, integer, item_list, number, require
 from ...core.errors import InputError
-from ...core.rewards import Rewards
+from ...core.names import Labels
+from ...core.rewards import Rewards, as_rewards
 from ...oracles.triggered.linked import EXACT
 from ..problem import known_noise
 from .problem import TriggeredProblem
@@ -110,6 +111,7 @@ class OracleProblem(TriggeredProblem):
         minimize: bool = False,
         reference: str = "auto",
     ) -> None:
+        rewards = as_rewards(rewards).joined(Labels(len(rewards)))
         noise: dict[str, Any] = known_noise(rewards) | {"minimize": minimize}
         structure = OracleStructure(
             len(rewards), oracle, n_choices=n_choices, max_norm=max_norm, tpm=tpm, **noise

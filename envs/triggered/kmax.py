@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import UNLIMITED, Ints, integer
 from ...core.errors import unknown
+from ...core.names import Labels
 from ...core.rewards import Rewards
 from ...oracles.sets.msets import MSets
 from ...oracles.triggered.cover import Cover, CoverValue, ExactPages, search_space
@@ -59,7 +60,8 @@ class KMax(DistributionProblem):
     structure: KMaxStructure
 
     def __init__(self, rewards: Rewards, k: int, *, oracle: str = "greedy", reference: str = "auto") -> None:
-        noise = known_noise(known_law(rewards))
+        rewards = known_law(rewards).joined(Labels(len(rewards)))
+        noise = known_noise(rewards)
         super().__init__(KMaxStructure(len(rewards), k, oracle=oracle, **noise), rewards, reference)
         points, weights = quadrature(rewards)
         # The first threshold is the low end of the support, which every item reaches.

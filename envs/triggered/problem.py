@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Floats, Ints, per_item
 from ...core.errors import InputError, unknown
 from ...core.rewards import Bernoulli, Rewards
-from ..problem import Problem
+from ..problem import Problem, known_noise
 from .structure import TriggeredStructure
 from .world import TriggeredWorld, linked_world, remembering
 
@@ -173,7 +173,8 @@ class TriggeredProblem(Problem):
 def bernoulli(rewards: Rewards | ArrayLike, problem: str, size: int | None = None) -> Rewards:
     """Return Bernoulli rewards from themselves, from their means, or from one mean for ``size`` items."""
     if not isinstance(rewards, Rewards):
-        return Bernoulli(per_item(rewards, "means", size) if size and np.isscalar(rewards) else rewards)
+        rewards = Bernoulli(per_item(rewards, "means", size) if size and np.isscalar(rewards) else rewards)
     if rewards.family != "bernoulli":
         raise InputError(f"The outcomes of {problem} are 0 or 1, so they cannot be {rewards.family}.")
+    known_noise(rewards)
     return rewards

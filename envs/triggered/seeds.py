@@ -41,7 +41,7 @@ class InfluenceStructure(TriggeredStructure):
         rr_sets: int | None = None,
     ) -> None:
         listed = not isinstance(graph, Edges) and not is_networkx(graph)
-        edges = Edges.of(graph, True if listed and directed is None else directed)
+        edges = self.edges = Edges.of(graph, True if listed and directed is None else directed)
         if not len(edges):
             raise InputError("The graph has no edge.")
         self.nodes, ends = renumbered(edges.nodes, np.array([edges.tails, edges.heads]))

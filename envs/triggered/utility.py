@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import TIE, Floats, Ints, floats, number
 from ...core.errors import InputError, unknown
 from ...core.rewards import Rewards
-from ...oracles.sets.base import ActionSet
+from ...oracles.sets.base import ActionSet, as_action_set
 from ...oracles.sets.listing import MOST_LISTED, action_table, equal_sizes, rows_of
 from ...oracles.sets.routes.paths import Paths
 from ...oracles.triggered.distributions import ON_LATTICE, UtilityChooser, best_route, lattice_masses
@@ -162,7 +162,8 @@ class ExpectedUtility(DistributionProblem):
         step: float | None = None,
         reference: str = "auto",
     ) -> None:
-        noise, self._atoms = known_noise(known_law(rewards)), atoms(rewards)
+        rewards = known_law(rewards).joined(as_action_set(actions).naming)
+        noise, self._atoms = known_noise(rewards), atoms(rewards)
         if step is None and self._atoms:
             step = _common_step(self._atoms[0], rewards.support[1])
         super().__init__(UtilityStructure(actions, utility, step=step, **noise), rewards, reference)

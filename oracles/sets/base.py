@@ -1,5 +1,6 @@
 """The base class of action sets."""
 
+import copy
 import operator
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -9,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list
+from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list, require
 from ...core.clock import check
 from ...core.compile.link import link_function, link_method
 from ...core.errors import InputError
+from ...core.names import Labels
 from ..backends.linear import LinearModel
 from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
 
@@ -35,6 +37,9 @@ class ActionSet:
     is_matroid: bool = False
     """Whether any two actions are joined by single swaps, as the bases of a matroid are."""
 
+    item_names: Sequence[Hashable] | None = None
+    """What the user's numbers called the items, in a set that has no names of its own."""
+
     def __init_subclass__(cls) -> None:
         if "best" in vars(cls) and "kernel" not in vars(cls) and cls.kernel is not ActionSet.kernel:
             raise InputError(
@@ -50,7 +55,53 @@ class ActionSet:
     @property
     def labels(self) -> Sequence[Hashable]:
         """The user's own name for each item, such as the ends of an edge."""
-        return range(self.n_items)
+        return self.item_names or range(self.n_items)
+
+    @cached_property
+    def naming(self) -> Labels:
+        """All the names by which numbers, such as a pandas Series, are joined to the items."""
+        return Labels.of(self.labels)
+
+    def vector(self, values: Any, what: str, *, infinite: bool = False) -> Floats:
+        """Return a user's numbers as one float an item, joined by name if they have names."""
+        if not isinstance(values, np.ndarray | list):
+            values = self.naming.join(values, what)
+        return floats(values, what, size=self.n_items, infinite=infinite)
+
+    def items(self, given: Any, what: str) -> Ints:
+        """Return a user's list or mask of items as their numbers. A mask with names is joined by name."""
+        if getattr(given, "dtype", None) in (bool, "boolean") or isinstance(given, dict):
+            given = self.naming.join(given, what)
+        return item_list(given, what, self.n_items)
+
+    def named(self, names: Sequence[Hashable] | None) -> "ActionSet":
+        """Return the set with these names for its items, unless it has its own."""
+        if names is None or self.naming.schemes:
+            return self
+        result = copy.copy(self)
+        result.item_names = names
+        return result
+
+    def without(self, items: ArrayLike) -> "ActionSet":
+        """Return the set of the actions that hold none of these items. All items keep their numbers."""
+        forbidden = np.unique(self.items(items, "forbidden"))
+        if not len(forbidden):
+            return self
+        result = self.restricted(forbidden)
+        if result.argmax(np.zeros(self.n_items)) is None:
+            raise InputError(f"There is no feasible action: each one of {self!r} holds a forbidden item.")
+        return result
+
+    def restricted(self, forbidden: Ints) -> "ActionSet":
+        """Like `without`, on a checked array. A set may know a way that keeps its shortcuts."""
+        from .restricted import Restricted, RestrictedModel
+
+        return (Restricted if type(self).model is ActionSet.model else RestrictedModel)(self, forbidden)
+
+    @property
+    def open_arms(self) -> Ints | None:
+        """If each action is one item, as in a plain bandit, and some items are forbidden: the others."""
+        return None
 
     @property
     def needs_costs(self) -> bool:
@@ -141,16 +192,22 @@ class ActionSet:
         """Return the items of a heaviest action that holds ``include`` and avoids ``exclude``, or None.
 
         They are sorted, unless the set has an order of its own: a route is in travel order.
+        A weight of minus infinity excludes its item.
         """
         fixed = np.zeros(self.n_items, np.int8)
-        # Checking two empty lists would take longer than most oracles do.
+        try:
+            values = self.vector(weights, "weights")
+        except InputError:  # Looking for infinities in every call would take longer than most oracles do.
+            values = self.vector(weights, "weights", infinite=True)
+            require(values < np.inf, values, "weights", "be finite, or minus infinity to exclude an item")
+            fixed[np.isinf(values)], values[np.isinf(values)] = OUT, 0.0
+        # So would checking two empty lists.
         if include is not _NOTHING or exclude is not _NOTHING:
-            forced_out = item_list(exclude, "exclude", self.n_items)
-            fixed[item_list(include, "include", self.n_items)] = IN
-            if fixed[forced_out].any():
+            fixed[self.items(exclude, "exclude")] = OUT
+            if fixed[forced_in := self.items(include, "include")].any():
                 return None
-            fixed[forced_out] = OUT
-        action = self.constrained(floats(weights, "weights", size=self.n_items), fixed)
+            fixed[forced_in] = IN
+        action = self.constrained(values, fixed)
         return None if action is None else self.ordered(action)
 
     def heaviest(self, weights: ArrayLike) -> Ints:
@@ -168,7 +225,7 @@ class ActionSet:
 
     def __contains__(self, action: ArrayLike) -> bool:
         try:
-            items = item_list(action, "action", self.n_items)
+            items = self.items(action, "action")
         except InputError:
             return False
         fixed = np.full(self.n_items, OUT, np.int8)

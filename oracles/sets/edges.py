@@ -8,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints, flag
 from ...core.errors import InputError, unknown
+from ...core.names import Labels
 
 Columns = dict[str, list[Any]]
 """Each attribute's values, in the order of the nodes or edges, with None where one has none."""
@@ -33,6 +34,10 @@ class Edges:
     node_data: Columns = field(default_factory=dict)
     zones: tuple[Hashable, ...] = ()
     """The nodes at which a route may start or end, but through which it may not pass."""
+    ordered: bool = True
+    """Whether it means something which end of an edge comes first, as it does in a table of two columns."""
+    mirrored: bool = False
+    """Whether an edge stands for two entries of its file, (u, v) and (v, u)."""
 
     @classmethod
     def of(cls, graph: Any, directed: bool | None = None) -> "Edges":
@@ -65,7 +70,12 @@ class Edges:
         array = np.array(ends, np.int64)
         if missing := [node for node in numbers if node != node]:
             raise InputError(f"An edge ends at {missing[0]!r}, which is no node. Remove it, or name its end.")
-        return cls(list(numbers), array[::2].copy(), array[1::2].copy(), bool(directed), node_data=node_data)
+        tails, heads, ordered = (
+            array[::2].copy(),
+            array[1::2].copy(),
+            not is_networkx(graph) or graph.is_directed(),
+        )
+        return cls(list(numbers), tails, heads, bool(directed), node_data=node_data, ordered=ordered)
 
     def __len__(self) -> int:
         return len(self.tails)
@@ -74,6 +84,11 @@ class Edges:
     def pairs(self) -> list[tuple[Hashable, Hashable]]:
         """Each edge as the user's two node labels."""
         return [(self.nodes[tail], self.nodes[head]) for tail, head in zip(self.tails, self.heads)]
+
+    @property
+    def has_loops(self) -> bool:
+        """Whether some edge has the same node at both ends."""
+        return bool((self.tails == self.heads).any())
 
     @property
     def names(self) -> list[Hashable]:
@@ -96,6 +111,12 @@ class Edges:
     def labels(self) -> list[tuple[Hashable, Hashable]]:
         """What to call each edge in print."""
         return self.pairs
+
+    @property
+    def naming(self) -> Labels:
+        """The edges as the ids of their ends, or as the names of their ends."""
+        named = [] if self.names is self.nodes else [Edges(self.names, self.tails, self.heads, False).pairs]
+        return Labels(len(self), [self.pairs, *named], either_way=not self.directed)
 
     def number(self, node: Hashable, role: str = "node") -> int:
         """Return the number of a node, or raise an error that names the nearest label."""

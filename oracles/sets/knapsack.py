@@ -1,5 +1,6 @@
 """Sets of items whose weights fit in a capacity."""
 
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ...core.clock import poll
 from ...core.compile.link import Link
 from ...core.errors import InputError
 from ...core.jit import compiled, jit
+from ...core.names import labels_of
 from ..backends.linear import LinearModel
 from ..kernels.sorting import sort_items
 from .diagrams.diagram import MOST_ARCS, Diagram
@@ -25,6 +27,10 @@ _SHORT_WORK = 20_000
 _SHORT_WORK_PER_ITEM = 20
 _LONG_WORK = 200_000_000
 _POLL_EVERY = 200_000
+
+_FEW_ROUNDINGS = 1e-15
+_MOST_PARTS, _MOST_UNITS = 10**6, 1e11
+"""The most units in the lightest item, and in the capacity, of which `TIE` must stay far below one unit."""
 
 
 @jit
@@ -172,6 +178,29 @@ class KnapsackSearch(NamedTuple):
                 poll()
 
 
+def _in_units(weights: Floats, capacity: float) -> tuple[Floats, float]:
+    """Return weights that share a unit, such as 0.05, as whole numbers of it, and the capacity in them.
+
+    Rounding the capacity down to a whole number is what lets a search prove that a knapsack is full.
+    """
+    fitting = weights[(weights > 0) & (weights <= capacity)]
+    if not len(fitting) or capacity > _MOST_UNITS * fitting.min():
+        return weights, capacity
+    ratios, parts = fitting / fitting.min(), 1
+    while len(
+        uneven := ratios[np.abs(ratios * parts - np.rint(ratios * parts)) > _FEW_ROUNDINGS * ratios * parts]
+    ):
+        more = Fraction(uneven[0] * parts).limit_denominator(_MOST_PARTS).denominator
+        parts *= more
+        if more == 1 or parts > _MOST_PARTS or capacity * parts > _MOST_UNITS * fitting.min():
+            return weights, capacity
+    unit = fitting.min() / parts
+    room = float(np.floor(capacity / unit))
+    return np.where(
+        weights <= capacity, np.rint(weights.clip(max=capacity) / unit).clip(max=room), room + 1
+    ), room
+
+
 class Knapsack(SearchedSet):
     """All sets of items whose ``weights`` add up to at most ``capacity``.
 
@@ -184,19 +213,20 @@ class Knapsack(SearchedSet):
     """
 
     def __init__(self, weights: ArrayLike, capacity: float) -> None:
+        weights, self.item_names = labels_of(weights, "weights")
         self.weights = floats(weights, "weights")
         require(self.weights >= 0, self.weights, "weights", "be at least 0")
         self.weights.flags.writeable = False
         self.capacity = number(capacity, "capacity", least=0, most=LARGEST)
         self.n_items = len(self.weights)
-        self._room = self.capacity * (1 + TIE)
+        self._sizes, self._room = _in_units(self.weights, self.capacity * (1 + TIE))
         if not self.usable.any():
             raise InputError(f"There is no feasible action: no item fits in a capacity of {capacity}.")
 
     @cached_property
     def size(self) -> int:
         """The largest number of items in an action."""
-        totals = np.cumsum(np.sort(self.weights))
+        totals = np.cumsum(np.sort(self._sizes))
         # Compiled code writes this many items, so allow for all that rounding could let in.
         slack = 1 + self.n_items * ROUNDING
         return int(np.searchsorted(totals, self._room * slack, side="right"))
@@ -204,7 +234,7 @@ class Knapsack(SearchedSet):
     @cached_property
     def usable(self) -> Bools:
         """Which items lie in some action: those that fit alone."""
-        return self.weights <= self._room
+        return self._sizes <= self._room
 
     def build_diagram(self) -> Diagram | None:
         """Return the layers of the dynamic program over the room left, or None if they are too many."""
@@ -220,17 +250,18 @@ class Knapsack(SearchedSet):
         work = _SHORT_WORK_PER_ITEM * self.n_items + (_LONG_WORK if patient else _SHORT_WORK)
         order, taken, dropped = np.empty((3, self.n_items + 2), np.int64)
         ratios, rooms, values = np.empty((3, self.n_items))
-        sizes = self.weights.copy()
+        sizes = self._sizes.copy()
         return KnapsackSearch(sizes, self._room, work, fallback, ratios, order, taken, dropped, rooms, values)
 
     def model(self) -> LinearModel:
         """Return the one constraint on the total weight."""
         from scipy.sparse import csr_array
 
-        row, upper = np.where(self.usable, self.weights, 0.0), self.usable.astype(np.float64)
-        limit = np.floor([self._room]) if (row == np.floor(row)).all() else np.array([self._room])
+        row, upper = np.where(self.usable, self._sizes, 0.0), self.usable.astype(np.float64)
         whole = np.ones(self.n_items, np.bool_)
-        return LinearModel(csr_array(row[None]), np.array([-np.inf]), limit, 0 * upper, upper, whole)
+        return LinearModel(
+            csr_array(row[None]), np.array([-np.inf]), np.array([self._room]), 0 * upper, upper, whole
+        )
 
     def spec(self) -> dict[str, Any]:
         """Return the ``actions`` table of an instance file."""
@@ -241,5 +272,5 @@ class Knapsack(SearchedSet):
 
     def _diagram_within(self, most_arcs: int) -> Diagram | None:
         arcs, rooms = np.empty((most_arcs, 3), np.int64), np.empty(most_arcs + 1)
-        n_arcs = _layers(self.weights.copy(), self._room, arcs, rooms)
+        n_arcs = _layers(self._sizes.copy(), self._room, arcs, rooms)
         return Diagram.of(self.n_items, *arcs[:n_arcs].T) if n_arcs else None

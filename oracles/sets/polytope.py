@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import LARGEST, TIE, Floats, Ints, Signs, floats, item_list
+from ...core.arrays import LARGEST, TIE, Floats, Ints, Signs, floats, item_list, unmasked
 from ...core.errors import InputError
 from ...core.jit import jit
+from ...core.names import Labels, labels_of, names_of
 from ..backends import LinearModel, ModelBuilder, open_model
 from ..backends.checks import TOLERANCE
 from ..backends.linear import sparse_rows
@@ -82,7 +83,10 @@ class Polytope(DiagramSet):
     """
 
     def __init__(self, A: Any, b: ArrayLike) -> None:
-        self.A, self.b = sparse_rows(A), floats(b, "b")
+        A, self.item_names = labels_of(A, "A", "columns")
+        if rows := names_of(A, "A"):
+            b = Labels.of(rows.keys).join(b, "b")
+        self.A, self.b = sparse_rows(unmasked(A, "A")), floats(labels_of(b, "b")[0], "b")
         n_rows, self.n_items = self.A.shape
         if self.n_items == 0 or np.abs(self.A.data).max(initial=0) > LARGEST:
             raise InputError(f"A must have a column for each item, and entries of size at most {LARGEST:g}.")

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import StrictBool
+
 from ....oracles.sets.listed import Listed
 from ..schema import ActionsSpec, Items
 
@@ -12,7 +14,7 @@ class ListedSpec(ActionsSpec):
 
     kind: Literal["listed"]
     d: int
-    actions: list[list[int]]
+    actions: list[list[StrictBool | int]]
 
     def build(self, folder: Path) -> Items:
         return Items(Listed(self.d, self.actions))

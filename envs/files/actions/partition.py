@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import StrictBool
+
 from ....oracles.sets.matroids.laminar import Partition
 from ..schema import ActionsSpec, Items
 
@@ -12,7 +14,7 @@ class PartitionSpec(ActionsSpec):
 
     kind: Literal["partition"]
     d: int
-    sets: list[list[int]]
+    sets: list[list[StrictBool | int]]
     capacities: list[int]
 
     def build(self, folder: Path) -> Items:

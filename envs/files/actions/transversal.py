@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import StrictBool
+
 from ....oracles.sets.matroids.transversal import Transversal
 from ..schema import ActionsSpec, Items
 
@@ -12,7 +14,7 @@ class TransversalSpec(ActionsSpec):
 
     kind: Literal["transversal"]
     d: int
-    workers: list[list[int]]
+    workers: list[list[StrictBool | int]]
 
     def build(self, folder: Path) -> Items:
         return Items(Transversal(self.d, self.workers))

@@ -1,6 +1,7 @@
 """Matchings in a bipartite graph."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -9,12 +10,13 @@ import numpy as np
 
 from ....core.arrays import Bools, flag, integer, item_list
 from ....core.errors import InputError
+from ....core.names import Labels
 from ...backends.linear import LinearModel
 from ...kernels.arcs import grouped
 from ..base import MOST_ITEMS, ActionSet
 from ..edges import Edges
 from .assignment import Assignment
-from .sides import split
+from .sides import Grid, split
 
 
 class Matchings(ActionSet):
@@ -52,6 +54,11 @@ class Matchings(ActionSet):
         self._numbered = rows is not None
         if self.edges is not None and len(self.edges) == 0:
             raise InputError("The graph has no edge, so there is no matching to choose.")
+        if (graph := self.edges) and graph.mirrored and (self._numbered or graph.has_loops):
+            raise InputError(
+                "The file is a symmetric table of rows and columns, of which this undirected graph has half. "
+                "Read it with directed=True."
+            )
         if self.edges is not None and rows is None:
             is_row, is_column, self._reversed = split(edges, self.edges)
             ends = np.array([self.edges.tails, self.edges.heads])
@@ -82,6 +89,15 @@ class Matchings(ActionSet):
     @property
     def labels(self) -> Sequence[Hashable]:
         return self._pairs if self.edges is None else self.edges.labels
+
+    @cached_property
+    def naming(self) -> Labels:
+        if self.edges is None:
+            return Grid(self.n_items, [self._pairs])
+        sides = set(self.edges.tails.tolist()), set(self.edges.heads.tolist())
+        # Where both sides share their labels, (0, 1) and (1, 0) are different cells.
+        apart = not self._numbered and (sides[0].isdisjoint(sides[1]) or self._reversed.any())
+        return replace(self.edges.naming, either_way=bool(apart))
 
     @property
     def sided_labels(self) -> list[tuple[Hashable, Hashable]]:

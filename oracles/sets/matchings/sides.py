@@ -1,19 +1,39 @@
 """The two sides of a bipartite graph, from what the user gave."""
 
 import warnings
+from itertools import product
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Bools
+from ....core.arrays import Bools, Ints
 from ....core.errors import InputError
+from ....core.names import Labels, Names
 from ..edges import Edges, is_networkx
 
 _ADVICE = (
     "If they are (row, column) numbers, give rows and columns as well as edges. "
     "If they are the nodes of one graph, write every edge with the same side first."
 )
+
+
+class Grid(Labels):
+    """The cells of a matrix. Rows and columns that have other names are numbered as they first appear."""
+
+    def order(self, names: Names, what: str) -> Ints:
+        if not all(isinstance(key, tuple) and len(key) == 2 for key in names.keys):
+            return super().order(names, what)
+        sides = []
+        for side in zip(*names.keys):
+            distinct = list(dict.fromkeys(side))
+            numbering = Names(distinct).numbering
+            sides.append(distinct if numbering is None else [distinct[k] for k in numbering])
+        if (len(sides[0]) - 1, len(sides[1]) - 1) != self.schemes[0][-1]:
+            raise InputError(
+                f"{what} names {len(sides[0])} rows and {len(sides[1])} columns, unlike the matching."
+            )
+        return Labels.of(list(product(*sides))).order(names, what)
 
 
 def split(graph: Any, edges: Edges) -> tuple[Bools, Bools, Bools]:
@@ -24,15 +44,14 @@ def split(graph: Any, edges: Edges) -> tuple[Bools, Bools, Bools]:
     tails, heads, n = edges.tails, edges.heads, len(edges.nodes)
     is_tail, is_head = np.bincount(tails, minlength=n) > 0, np.bincount(heads, minlength=n) > 0
     shared = is_tail & is_head
-    marks = getattr(graph, "node_data", {}).get("bipartite")
+    marks = edges.node_data.get("bipartite")
     if marks or is_networkx(graph):
-        marks = marks or [mark for _, mark in graph.nodes(data="bipartite")]
-        if None not in marks:
+        if marks and None not in marks:
             first = np.array([mark == marks[0] for mark in marks])
         else:
             first = is_tail if edges.directed and not shared.any() else _smaller_colour(edges)
         _require_crossing(edges, first, "")
-    elif not shared.any() or (tails == heads).any():
+    elif not shared.any() or edges.has_loops:
         return is_tail, is_head, np.zeros(len(edges), np.bool_)
     else:
         both = f"{edges.nodes[np.argmax(shared)]!r} is the first end of one edge and the second of another."

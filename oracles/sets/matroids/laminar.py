@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from ....core.arrays import Floats, Ints, Signs, integer, per_item
 from ....core.errors import InputError
 from ....core.jit import compiled
+from ....core.names import Labels, labels_of, unnamed
 from ...backends.linear import LinearModel
 from ..base import MOST_ITEMS
 from ..operations import FREE
@@ -106,7 +107,9 @@ class Laminar(Matroid):
 
     def __init__(self, d: int, sets: Any, capacities: ArrayLike) -> None:
         self.n_items = integer(d, "d", least=1, most=MOST_ITEMS)
-        self.sets = item_lists(sets, "sets", self.n_items)
+        sets, names = labels_of(sets, "sets")
+        self.sets = item_lists(unnamed(sets), "sets", self.n_items)
+        capacities = Labels.of(names or range(len(self.sets))).join(capacities, "capacities")
         if isinstance(capacities, list | tuple) and len(capacities) != len(self.sets):
             raise InputError(
                 f"Got {len(capacities)} capacities for {len(self.sets)} sets; pass one for each."

@@ -1,6 +1,7 @@
 """Spanning trees: the bases of a graphic matroid."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from ....core.arrays import Floats, Ints, Signs, flag
 from ....core.errors import InputError
 from ....core.jit import compiled, inline
+from ....core.names import Labels
 from ...backends.linear import LinearModel
 from ...kernels.sorting import settle, sort_items
 from ..edges import Edges
@@ -185,6 +187,10 @@ class SpanningTrees(Matroid):
     @cached_property
     def labels(self) -> Sequence[Hashable]:
         return self.edges.labels
+
+    @cached_property
+    def naming(self) -> Labels:
+        return replace(self.edges.naming, either_way=True)
 
     def model(self) -> LinearModel:
         """Return the model of Miller, Tucker and Zemlin: one arc enters each node, from a shallower one."""

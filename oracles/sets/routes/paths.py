@@ -1,5 +1,6 @@
 """Simple paths between two nodes of a graph."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from ....core.arrays import Bools, Ints, Signs, item_list
 from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
+from ....core.names import Labels
 from ...backends.linear import LinearModel, ModelBuilder
 from ..diagrams.diagram import Diagram
 from ..diagrams.pareto import TOO_MANY_LABELS
@@ -61,12 +63,24 @@ class Paths(SearchedSet):
         closed = np.setdiff1d(self._zones, self._ends)
         self.allowed: Bools = ~np.isin([self.edges.tails, self.edges.heads], closed).any(axis=0)
         """Which edges are open to routes."""
+        self.forbidden: Ints = np.empty(0, np.int64)
+        self._prune(" without passing through a zone" if len(closed) else "")
+
+    def restricted(self, forbidden: Ints) -> "Paths":
+        """Return the paths of the graph without these edges, so that every shortcut for routes applies."""
+        result = copy.copy(self)
+        result.forbidden, result.allowed = np.union1d(self.forbidden, forbidden), self.allowed.copy()
+        result.allowed[forbidden] = False
+        result._prune(" without a forbidden edge")
+        return result
+
+    def _prune(self, proviso: str) -> None:
         self._kept = route_edges(self.edges, *self._ends, self.allowed)
         if not self._kept.any():
             way = " along the edges' directions" if self.edges.directed else ""
-            way += " without passing through a zone" if len(closed) else ""
             raise InputError(
-                f"There is no feasible action: no path leads from {source!r} to {target!r}{way}."
+                f"There is no feasible action: no path leads from {self.source!r} to {self.target!r}"
+                f"{way}{proviso}."
             )
         self._acyclic = self._acyclic_diagram() if self.edges.directed else None
 
@@ -81,6 +95,11 @@ class Paths(SearchedSet):
     def labels(self) -> Sequence[Hashable]:
         """The two ends of each edge."""
         return self.edges.labels
+
+    @cached_property
+    def naming(self) -> Labels:
+        """The ids or the names of each edge's ends."""
+        return self.edges.naming
 
     @property
     def needs_costs(self) -> bool:
@@ -185,14 +204,17 @@ class Paths(SearchedSet):
 
     def spec(self) -> dict[str, Any]:
         """Return the ``actions`` table of an instance file."""
-        zones = [self.edges.nodes[zone] for zone in self._zones]
+        closed = {
+            "zones": [self.edges.nodes[zone] for zone in self._zones],
+            "forbidden": self.forbidden.tolist(),
+        }
         return {
             "kind": "paths",
             **self.edges.spec(),
             "directed": self.edges.directed,
             "source": self.edges.reference(self._ends[0]),
             "target": self.edges.reference(self._ends[1]),
-        } | ({"zones": zones} if zones else {})
+        } | {key: entries for key, entries in closed.items() if entries}
 
     def __repr__(self) -> str:
         return f"<Paths from {self.source!r} to {self.target!r} on {self.n_items} edges>"

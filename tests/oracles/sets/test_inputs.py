@@ -64,3 +64,13 @@ def test_instance_tables():
     assert Listed(3, [{2, 0}, [0, 2], []]).spec() == {"kind": "listed", "d": 3, "actions": [[0, 2], []]}
     table = {"kind": "paths", "edges": [["a", "b"]], "directed": True, "source": "a", "target": "b"}
     assert Paths(nx.DiGraph([("a", "b")]), "a", "b").spec() == table
+
+
+@pytest.mark.parametrize("per_unit", [100, 60, 7])
+def test_weights_in_any_unit_are_as_easy_as_whole_ones(per_unit, monkeypatch):
+    monkeypatch.setattr(
+        "polyarm.oracles.sets.diagrams.searched._model_oracle", lambda _: pytest.fail("It needs a solver.")
+    )
+    weights = np.random.default_rng(0).integers(20, 4000, 60) * 5 / per_unit
+    best = Knapsack(weights, 299_999 / per_unit).argmax(weights)
+    assert weights[best].sum() == pytest.approx(299_995 / per_unit, abs=1e-9)
