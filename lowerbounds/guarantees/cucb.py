@@ -122,16 +122,16 @@ def comb_cascade_bounds(problem: Any) -> RegretBounds:
     return RegretBounds("comb-cascade", formulas, constants.max_gap, constants)
 
 
-def _below_the_bar(problem: Cascade) -> tuple[Floats, float]:
-    bar = float(np.sort(problem.means)[-problem.structure.size])
-    return problem.means[bar - problem.means > TIE * bar], bar
+def _suboptimal(problem: Cascade) -> tuple[Floats, float]:
+    kth_mean = float(np.sort(problem.means)[-problem.structure.size])
+    return problem.means[kth_mean - problem.means > TIE * kth_mean], kth_mean
 
 
 def cascade_ucb1_bounds(problem: Any) -> RegretBounds:
     """Return Σ 12 ln T / (μ_K − μ_i) + π² d / 3, after Kveton et al. (ICML 2015), and derived again."""
     constants = _cascade(problem, plain=True)
-    means, bar = _below_the_bar(problem)
-    rate, rest = np.sum(12 / (bar - means)), 2 * _ZETA * constants.n_items
+    means, kth_mean = _suboptimal(problem)
+    rate, rest = np.sum(12 / (kth_mean - means)), 2 * _ZETA * constants.n_items
     return RegretBounds(
         "cascade-ucb1", {"gaps": lambda t: rate * math.log(t) + rest}, constants.max_gap, constants
     )
@@ -143,8 +143,8 @@ def cascade_kl_ucb_bounds(problem: Any) -> RegretBounds:
     It is recalled from Kveton et al. (ICML 2015), and not checked against the paper.
     """
     constants = _cascade(problem, plain=True)
-    means, bar = _below_the_bar(problem)
-    rate = sum((bar - mean) * (1 - math.log(bar - mean)) / kl_bernoulli(mean, bar) for mean in means)
+    means, kth_mean = _suboptimal(problem)
+    rate = sum((kth_mean - mean) * (1 - math.log(kth_mean - mean)) / kl_bernoulli(mean, kth_mean) for mean in means)
     return RegretBounds(
         "cascade-kl-ucb", {"asymptotic": lambda t: rate * math.log(t)}, constants.max_gap, constants
     )

@@ -59,7 +59,7 @@ class AdaptEvEState(NamedTuple):
     payoff: Payoff
     contest: int
     learners: TunedLearners
-    chooser: TunedLearners
+    meta_bandit: TunedLearners
     """One learner, whose two arms are ``learners``."""
     detector: DetectorBank
     status: Ints
@@ -70,7 +70,7 @@ class AdaptEvEState(NamedTuple):
     def select(self, t: int, context: Any) -> Ints:
         status = self.status
         if status[_ROUNDS_LEFT]:
-            status[_ACTING] = _best(self.chooser, 0, self.rng)
+            status[_ACTING] = _best(self.meta_bandit, 0, self.rng)
         else:
             means = self.learners.moments[status[_KEPT], _MEAN]
             leader = random_argmax(means, self.rng)
@@ -84,10 +84,10 @@ class AdaptEvEState(NamedTuple):
         status, reward = self.status, self.payoff.of(action, feedback)
         self.learners.add(status[_ACTING], action[0], reward)
         if status[_ROUNDS_LEFT]:
-            self.chooser.add(0, status[_ACTING], reward)
+            self.meta_bandit.add(0, status[_ACTING], reward)
             status[_ROUNDS_LEFT] -= 1
             if not status[_ROUNDS_LEFT]:
-                status[_KEPT] = status[_ACTING] = random_argmax(self.chooser.moments[0, _COUNT], self.rng)
+                status[_KEPT] = status[_ACTING] = random_argmax(self.meta_bandit.moments[0, _COUNT], self.rng)
                 status[_LEADER] = -1
         elif action[0] == status[_LEADER]:
             self.detector.observe(0, reward)
@@ -95,7 +95,7 @@ class AdaptEvEState(NamedTuple):
                 self.alarms[action[0]] += 1
                 status[_ROUNDS_LEFT] = self.contest
                 self.learners.clear(1 - status[_KEPT])
-                self.chooser.clear(0)
+                self.meta_bandit.clear(0)
 
 
 def _learners(n_learners: int, n_arms: int) -> TunedLearners:

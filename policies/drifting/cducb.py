@@ -33,9 +33,9 @@ class CDUCBState(NamedTuple):
     detectors: DetectorBank
     """It has no streams if the detector is a user's, which ``link`` then reaches."""
     link: Link
-    n_cold: Ints
+    n_warming_up: Ints
     """The number of arms with fewer plays than the warm-up."""
-    coldest: ArmSet
+    least_played: ArmSet
     """The arms with the fewest plays; or none, if they must be found again. Their order is drawn once."""
     total: Floats
     alarms: Ints
@@ -45,10 +45,10 @@ class CDUCBState(NamedTuple):
 
     def select(self, t: int, context: Any) -> Ints:
         arms = self.arms
-        if self.n_cold[0]:
-            if not self.coldest.size[0]:
-                _find_coldest(arms.counts, self.coldest)
-            self.action[0] = self.coldest.arms[self.coldest.size[0] - 1]
+        if self.n_warming_up[0]:
+            if not self.least_played.size[0]:
+                _find_least_played(arms.counts, self.least_played)
+            self.action[0] = self.least_played.arms[self.least_played.size[0] - 1]
         elif self.rng.random() < self.alpha:
             self.action[0] = random_below(len(arms.counts), self.rng)
         else:
@@ -68,23 +68,23 @@ class CDUCBState(NamedTuple):
         self.arms.put(arm, after, self.arms.sums[arm] + reward)
         self.alarms[arm] += alarm
         if alarm:
-            self.coldest.size[0] = 0
-        elif self.n_cold[0]:
-            self.coldest.discard(arm)
+            self.least_played.size[0] = 0
+        elif self.n_warming_up[0]:
+            self.least_played.discard(arm)
         self.total[0] += after - before
-        self.n_cold[0] += int(after < warm_up) - int(before < warm_up)
+        self.n_warming_up[0] += int(after < warm_up) - int(before < warm_up)
 
 
 @jit
-def _find_coldest(counts: Floats, coldest: ArmSet) -> None:
+def _find_least_played(counts: Floats, least_played: ArmSet) -> None:
     never_inline()
     fewest = math.inf
     for count in counts:
         fewest = min(fewest, count)
-    coldest = borrow(coldest)
+    least_played = borrow(least_played)
     for place in range(len(counts)):
-        if counts[coldest.arms[place]] == fewest:
-            coldest.add(coldest.arms[place])
+        if counts[least_played.arms[place]] == fewest:
+            least_played.add(least_played.arms[place])
 
 
 def _maker(detector: Any) -> Callable[[], Any]:
@@ -163,8 +163,8 @@ class CDUCB(ArmPolicy):
             warm_up = integer(getattr(model, "warm_up", 0), "The detector's warm_up")
             bank, link = DetectorBank(0.0, math.inf, warm_up, np.zeros((0, 4))), _linked(make, n)
         order = rng.permutation(n)
-        coldest = ArmSet(order, order.argsort(), np.array([n]))
-        counters = np.array([n if bank.warm_up else 0]), coldest, np.zeros(1), np.zeros(n, np.int64)
+        least_played = ArmSet(order, order.argsort(), np.array([n]))
+        counters = np.array([n if bank.warm_up else 0]), least_played, np.zeros(1), np.zeros(n, np.int64)
         arms, action = optimism(2 * math.sqrt(self.xi) * structure.sd), np.zeros(1, np.int64)
         units = 0.5 / structure.sd
         return CDUCBState(

@@ -68,7 +68,7 @@ def _follow(leader: Leader, values: Floats) -> None:
 
 
 @compiled
-class ConfidenceDuel(NamedTuple):
+class CLUCBRule(NamedTuple):
     """The rule of CLUCB."""
 
     tally: SampleTally
@@ -100,7 +100,7 @@ class ConfidenceDuel(NamedTuple):
         return STOP if lead <= self.epsilon + TIE * scale else chosen
 
 
-def _duel(
+def _search(
     method: Method,
     epsilon: float,
     structure: SemiBanditStructure,
@@ -119,7 +119,7 @@ def _duel(
         tally,
         method.limit(structure),
         empirical_best(structure, tally, rng),
-        rule=ConfidenceDuel(tally, sd, log_factor, epsilon, order, best, rival, np.zeros(d), np.zeros(d)),
+        rule=CLUCBRule(tally, sd, log_factor, epsilon, order, best, rival, np.zeros(d), np.zeros(d)),
         items=np.flatnonzero(exchanges.contested),
         answer=lambda: np.flatnonzero(best.inside),
     )
@@ -140,7 +140,7 @@ class CLUCB(Method):
     def search(
         self, structure: SemiBanditStructure, exchanges: Exchanges, rng: np.random.Generator
     ) -> Stepwise:
-        return _duel(self, 0.0, structure, exchanges, rng)
+        return _search(self, 0.0, structure, exchanges, rng)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,4 +152,4 @@ class CLUCBPAC(Approximate):
     def search(
         self, structure: SemiBanditStructure, exchanges: Exchanges, rng: np.random.Generator
     ) -> Stepwise:
-        return _duel(self, self.tolerance(structure), structure, exchanges, rng)
+        return _search(self, self.tolerance(structure), structure, exchanges, rng)

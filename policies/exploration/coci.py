@@ -33,7 +33,7 @@ class ConfidenceBox(NamedTuple):
     of_variance: bool
     sign: float
     widths: Floats
-    ends: tuple[float, float]
+    limits: tuple[float, float]
     log_factor: float  # ln(4 / (m₀ δ))
     low: Floats
     high: Floats
@@ -47,7 +47,7 @@ class ConfidenceBox(NamedTuple):
 
     def choose(self, t: int) -> int:
         """See `Stepper`."""
-        spread, (least, most) = (self.log_factor + 3 * math.log(t)) / 2, self.ends
+        spread, (least, most) = (self.log_factor + 3 * math.log(t)) / 2, self.limits
         low, high, radii = self.low, self.high, self.radii
         for item in range(len(radii)):
             radii[item] = self.widths[item] * math.sqrt(spread / max(self.tally.counts[item], 1.0))
@@ -119,20 +119,20 @@ class COCI(Method):
         self, structure: SemiBanditStructure, exchanges: Exchanges, rng: np.random.Generator
     ) -> Stepwise:
         d, of_variance = structure.n_items, self.parameter == "variance"
-        tally, ends, widths = new_tally(d), structure.support, 2 * structure.sd
+        tally, limits, widths = new_tally(d), structure.support, 2 * structure.sd
         sampled = np.ones(d, np.bool_) if self.oracle else exchanges.contested
         order, sign = rng.permutation(np.flatnonzero(sampled)), -1.0 if structure.minimize else 1.0
         if of_variance:
-            ends = 0.0, (ends[1] - ends[0]) ** 2
-            widths = np.full(d, ends[1])
+            limits = 0.0, (limits[1] - limits[0]) ** 2
+            widths = np.full(d, limits[1])
         if self.oracle or self.varies:
             pick = link_function(lambda *box: self._pick(order, *box), _PICK_EXAMPLE)
         else:
             pick = link_method(corners_of(exchanges, order), "pick", _PICK_EXAMPLE)
-            ends, sign = (-ends[1], -ends[0]) if structure.minimize else ends, 1.0
+            limits, sign = (-limits[1], -limits[0]) if structure.minimize else limits, 1.0
         log_factor = math.log(4 / ((1 + of_variance) * self.delta))
         low, high, radii = np.zeros((3, d))
-        box = ConfidenceBox(tally, pick, of_variance, sign, widths, ends, log_factor, low, high, radii)
+        box = ConfidenceBox(tally, pick, of_variance, sign, widths, limits, log_factor, low, high, radii)
 
         def decide() -> Any:
             return self.decision(np.array([box.estimate(item) for item in range(d)]))

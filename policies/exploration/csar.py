@@ -28,7 +28,7 @@ class Phases(NamedTuple):
 
     neighbours: Neighbours
     needs_costs: bool
-    spare: float  # (T − d) / h
+    phase_budget: float  # (T − d) / h
     items: Ints  # the undecided ones first, in random order
     fixed: Signs
     sums: Floats
@@ -46,7 +46,7 @@ class Phases(NamedTuple):
             values[items[place]] = self.sums[items[place]] / clock[1]
         break_ties(values, self.neighbours.oracle.size, self.rng, self.needs_costs)
         while clock[0]:
-            more = math.ceil(self.spare / clock[0]) - clock[1]
+            more = math.ceil(self.phase_budget / clock[0]) - clock[1]
             if more > 0:
                 clock[1] += more
                 return int(more)

@@ -28,14 +28,14 @@ Steps = Generator[Request, Floats, Ints]
 
 @jit
 def _unblocked(
-    independent: Independent, accepted: Ints, members: Ints, ends: Ints, items: Ints, keep: bool
+    independent: Independent, accepted: Ints, members: Ints, prefixes: Ints, items: Ints, keep: bool
 ) -> Bools:
-    """Say if each item k is independent of ``accepted`` and ``members[:ends[k]]``; if so, ``keep`` it too."""
+    """Say if each item k is independent of ``accepted`` and ``members[:prefixes[k]]``; if so, ``keep`` it too."""
     result, n_added = np.empty(len(items), np.bool_), 0
     independent = borrow(independent)
     independent.load(accepted)
     for k in range(len(items)):
-        while n_added < ends[k]:
+        while n_added < prefixes[k]:
             independent.try_add(members[n_added])
             n_added += 1
         result[k] = independent.try_add(items[k]) if keep else independent.admits(items[k])
@@ -67,8 +67,10 @@ class Minor:
 
     def greedy(self, items: Ints) -> Ints:
         """Return the basis of ``items`` that takes them in the order given."""
-        ends = np.zeros(len(items), np.int64)
-        return items[_unblocked(self.exchanges.matroid.independent, self.accepted, items, ends, items, True)]
+        prefixes = np.zeros(len(items), np.int64)
+        return items[
+            _unblocked(self.exchanges.matroid.independent, self.accepted, items, prefixes, items, True)
+        ]
 
     def ranked(self, items: Ints) -> Ints:
         """Return ``items`` by decreasing estimate, with ties in random order."""
@@ -78,8 +80,8 @@ class Minor:
     def survivors(self, basis: Ints, items: Ints, margin: float) -> Ints:
         """Return ``basis``, and each item not blocked by those members that lead it by ``margin``."""
         members, others = self.ranked(basis), self.ranked(items[~self.among(items, basis)])
-        ends = np.searchsorted(-self.values[members], -self.values[others] - margin, side="right")
-        kept = _unblocked(self.exchanges.matroid.independent, self.accepted, members, ends, others, False)
+        prefixes = np.searchsorted(-self.values[members], -self.values[others] - margin, side="right")
+        kept = _unblocked(self.exchanges.matroid.independent, self.accepted, members, prefixes, others, False)
         return np.append(basis, others[kept])
 
     def naive(self, items: Ints, epsilon: float, delta: float) -> Steps:

@@ -59,7 +59,7 @@ def best_arm(n_arms: int) -> BestArm:
 def integrate(law: BestArm, posterior: Posterior, sign: float) -> None:
     """Fill ``law`` from a posterior in which every arm is proper."""
     law, posterior = borrow((law, posterior))
-    n_arms, bounded, owed = len(law.means), posterior.bounded, 0.0
+    n_arms, bounded, end_weight = len(law.means), posterior.bounded, 0.0
     x, end = _start(law, posterior, sign)
     _densities(law, bounded, x, 2)
     while x < end:
@@ -85,9 +85,9 @@ def integrate(law: BestArm, posterior: Posterior, sign: float) -> None:
         if below > _NEGLIGIBLE**2:
             # A panel's end is the next one's start, and is added then.
             for point in range(2 + (width == end - x)):
-                _add_point(law, point, x + point * half, third * (4 if point == 1 else 1) + owed)
-                owed = 0.0
-            owed = third
+                _add_point(law, point, x + point * half, third * (4 if point == 1 else 1) + end_weight)
+                end_weight = 0.0
+            end_weight = third
         x = end if width == end - x else x + width
     _finish(law, bounded)
 

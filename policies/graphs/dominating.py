@@ -18,9 +18,9 @@ from ...envs.semibandit import SemiBandit
 from ...lowerbounds.guarantees.curves import RegretCurve, logarithmic_curve
 from ...oracles.graphs.search import GraphNumber
 from ..parts.choice import Champion, first_above, no_champion, random_argmax
+from .action_graph import ActionGraph, action_graph, is_semi_bandit, unless_listed
 from .base import SolvingPolicy, unless_even, unless_fixed, unless_loops
 from .estimates import Estimates, gather, no_estimates
-from .menu import Menu, is_semi_bandit, menu_of, unless_listed
 
 ROUNDING = 1e-9
 """A solver's weights are off by about this much, which must not add a play when they are rounded up."""
@@ -43,7 +43,7 @@ class DominatingPolicy(SolvingPolicy):
         ``weights`` is z, and ``nodes`` lists the items of each action of positive weight.
         """
         self.require_fit(structure)
-        return menu_of(structure).cover(self.solver)
+        return action_graph(structure).cover(self.solver)
 
 
 @compiled
@@ -51,7 +51,7 @@ class GreedyLPState(NamedTuple):
     rate: float
     """t times the chance of exploring in round t."""
     explorers: Ints
-    ends: Floats
+    cumulative: Floats
     """The running sum of the explorers' chances."""
     estimates: Estimates
     champion: Champion
@@ -59,7 +59,7 @@ class GreedyLPState(NamedTuple):
 
     def select(self, t: int, context: Any) -> Ints:
         if self.rng.random() * t < self.rate:
-            action = self.explorers[first_above(self.ends, self.rng.random())]
+            action = self.explorers[first_above(self.cumulative, self.rng.random())]
         else:
             action = self.champion.find(self.estimates.means, self.rng)
         return self.estimates.members.row(action)
@@ -102,8 +102,8 @@ class EpsilonGreedyLP(DominatingPolicy):
         assert z is not None
         if not isinstance(problem, GraphBandit | SemiBandit):
             return super()._guarantee(problem)
-        menu, estimates = menu_of(structure), no_estimates(structure)
-        gaps = gaps_of(menu.matrix(menu.members) @ (estimates.sign * problem.means))
+        graph, estimates = action_graph(structure), no_estimates(structure)
+        gaps = gaps_of(graph.matrix(graph.members) @ (estimates.sign * problem.means))
         # Exploration goes on at the rate c / (d² t). With a large d it is too rare, however wide the gaps.
         least = min(1.0, gaps[gaps > 0].min(initial=math.inf) / estimates.scales.max())
         if self.c < 4 or self.d >= least:
@@ -116,8 +116,10 @@ class EpsilonGreedyLP(DominatingPolicy):
         cover = self.exploration(structure)
         assert cover.weights is not None
         explorers, rate = np.array(cover.witness, np.int64), self.c * cover.upper / self.d**2
-        ends = cover.weights[explorers].cumsum() / cover.upper
-        return GreedyLPState(rate, explorers, ends, no_estimates(structure, radii=False), no_champion(), rng)
+        cumulative = cover.weights[explorers].cumsum() / cover.upper
+        return GreedyLPState(
+            rate, explorers, cumulative, no_estimates(structure, radii=False), no_champion(), rng
+        )
 
 
 @compiled
@@ -156,7 +158,7 @@ def phase_targets(horizon: int) -> list[int]:
     return [math.ceil(2 * math.log(horizon / 4**m) * 4**m) for m in phases]
 
 
-def _next_phase(state: UCBLPState, menu: Menu, z: Floats, horizon: int) -> None:
+def _next_phase(state: UCBLPState, graph: ActionGraph, z: Floats, horizon: int) -> None:
     places, active, estimates, targets = (
         state.places,
         state.active,
@@ -171,7 +173,7 @@ def _next_phase(state: UCBLPState, menu: Menu, z: Floats, horizon: int) -> None:
     queue = np.flatnonzero(active)
     places[_PHASES], places[_FINISHED] = m + 1, len(queue) == 1 or m + 1 == len(targets)
     if not places[_FINISHED]:
-        weights = z * menu.showing(active)
+        weights = z * graph.showing(active)
         if weights.sum() > 2 * len(queue) / 2**m + ROUNDING:
             weights = active.astype(np.float64)
         plays = np.ceil(weights * (targets[m + 1] - targets[m]) * (1 - ROUNDING)).astype(np.int64)
@@ -202,10 +204,10 @@ class UCBLP(DominatingPolicy):
     name = "ucb-lp"
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> UCBLPState:
-        menu, z = menu_of(structure), self.exploration(structure).weights
+        graph, z = action_graph(structure), self.exploration(structure).weights
         assert z is not None
-        n, estimates = menu.n_actions, no_estimates(structure, radii=False)
+        n, estimates = graph.n_actions, no_estimates(structure, radii=False)
         schedule = np.zeros(3, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64), np.ones(n, np.bool_)
         state = UCBLPState(NO_LINK, *schedule, estimates, np.zeros(n), rng)
-        next_phase = partial(_next_phase, state, menu, z, max(self.known_horizon(horizon), 3))
+        next_phase = partial(_next_phase, state, graph, z, max(self.known_horizon(horizon), 3))
         return state._replace(next_phase=link_function(next_phase))

@@ -24,13 +24,13 @@ class GraphEliminationState(NamedTuple):
     log_risk: float
     """ln(8 K² / δ)."""
     replan: Link
-    """Fills ``inner``, ``queue``, its two ends in ``places``, and ``pace`` for the active arms."""
+    """Fills ``inner``, ``queue``, its two ends in ``places``, and ``outer_rate`` for the active arms."""
     active: Bools
     inner: Bools
     """The arms that an active arm shows."""
     queue: Ints
     """The plays of a batch for the inner active arms, and after them those of a batch for the others."""
-    pace: Floats
+    outer_rate: Floats
     """σ μ / D, as its only entry."""
     places: Ints
     estimates: Estimates
@@ -52,13 +52,13 @@ def _next_batch(state: GraphEliminationState) -> None:
     state = borrow(state)
     places, estimates, n_arms = state.places, state.estimates, len(state.active)
     places[_BATCHES] += 1
-    growth, bar = math.sqrt((state.log_risk + 3 * math.log(places[_BATCHES])) / 2), -math.inf
+    growth, best_lower = math.sqrt((state.log_risk + 3 * math.log(places[_BATCHES])) / 2), -math.inf
     for arm in range(n_arms):
         if state.active[arm] and estimates.counts[arm] > 0:
-            bar = max(bar, estimates.means[arm] - growth * estimates.radii[arm])
+            best_lower = max(best_lower, estimates.means[arm] - growth * estimates.radii[arm])
     n_active = 0
     for arm in range(n_arms):
-        state.active[arm] &= estimates.means[arm] + growth * estimates.radii[arm] >= bar
+        state.active[arm] &= estimates.means[arm] + growth * estimates.radii[arm] >= best_lower
         n_active += state.active[arm]
     if n_active != places[_N_ACTIVE]:
         places[_N_ACTIVE] = n_active
@@ -69,7 +69,7 @@ def _next_batch(state: GraphEliminationState) -> None:
             inner = min(inner, estimates.counts[arm])
         elif state.active[arm]:
             outer = min(outer, estimates.counts[arm])
-    if n_active > 1 and outer < inner and outer < (state.pace[0] * places[_ROUNDS]) ** (2 / 3):
+    if n_active > 1 and outer < inner and outer < (state.outer_rate[0] * places[_ROUNDS]) ** (2 / 3):
         places[_NEXT], places[_END] = places[_INNER_END], places[_OUTER_END]
     else:
         places[_NEXT], places[_END] = 0, places[_INNER_END]
@@ -133,8 +133,8 @@ class GraphElimination(SolvingPolicy):
         n, matrix, sd = structure.n_items, structure.graph.matrix, float(structure.sd.max())
         active, inner, places = np.ones(n, np.bool_), np.zeros(n, np.bool_), np.zeros(7, np.int64)
         # Rounding up at most doubles the K plays of each of the two batches.
-        queue, first_pace = np.zeros(4 * n, np.int64), sd / (self.width or 2 * sd)
-        pace = np.array([first_pace])
+        queue, first_outer_rate = np.zeros(4 * n, np.int64), sd / (self.width or 2 * sd)
+        outer_rate = np.array([first_outer_rate])
 
         def replan() -> None:
             inner[:] = active & (matrix.T @ active > 0)
@@ -143,12 +143,12 @@ class GraphElimination(SolvingPolicy):
                 first = batch(matrix, active, inner, self.solver, rng)[0]
             if places[_N_ACTIVE] > 1 and (active & ~inner).any():
                 second, share = batch(matrix, np.ones(n, np.bool_), active & ~inner, self.solver, rng)
-                pace[0] = min(pace[0], first_pace * share)
+                outer_rate[0] = min(outer_rate[0], first_outer_rate * share)
             places[_INNER_END], places[_OUTER_END] = len(first), len(first) + len(second)
             queue[: places[_OUTER_END]] = np.append(rng.permutation(first), rng.permutation(second))
 
         log_risk = math.log(8 * n**2) - math.log(self.delta or 1 / self.known_horizon(horizon, "delta"))
         link, estimates = link_function(replan), no_estimates(structure)
-        state = GraphEliminationState(log_risk, link, active, inner, queue, pace, places, estimates)
+        state = GraphEliminationState(log_risk, link, active, inner, queue, outer_rate, places, estimates)
         _next_batch(state)
         return state

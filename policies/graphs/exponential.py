@@ -28,8 +28,8 @@ from ..base import Policy
 from ..parts.arms import Payoff, in_unit_interval, payoff
 from ..parts.choice import first_above
 from ..parts.weights import ExponentialWeights, equal_weights
+from .action_graph import action_graph
 from .base import SolvingPolicy, unless_loops, unless_shown
-from .menu import menu_of
 
 _GRAPH_ROW, _FLOOR_ROW = range(2)
 
@@ -51,7 +51,7 @@ class ExponentialState(NamedTuple):
     floors: Floats
     """The chance of each arm that is set aside for exploration. If it follows the graph, there are K for
     each known graph, and then K for any other."""
-    ends: Floats
+    cumulative: Floats
     """The running sums of each K floors."""
     follows: bool
     dominate: Link
@@ -66,7 +66,7 @@ class ExponentialState(NamedTuple):
 
     def explored(self) -> float:
         """Return the sum of this round's floors."""
-        return self.ends[self.rows[_FLOOR_ROW] + len(self.seen) - 1]  # type: ignore[no-any-return]
+        return self.cumulative[self.rows[_FLOOR_ROW] + len(self.seen) - 1]  # type: ignore[no-any-return]
 
     def unit(self) -> float:
         """Return the chance that a unit of weight earns."""
@@ -89,7 +89,7 @@ class ExponentialState(NamedTuple):
             self.read(context)
         u, explored, first = self.rng.random(), self.explored(), self.rows[_FLOOR_ROW]
         if u < explored:
-            self.action[0] = first_above(self.ends[first : first + len(self.seen)], u)
+            self.action[0] = first_above(self.cumulative[first : first + len(self.seen)], u)
         else:
             self.action[0] = self.weights.draw((u - explored) / (1 - explored))
         return self.action
@@ -97,7 +97,7 @@ class ExponentialState(NamedTuple):
     def update(self, action: Ints, feedback: Feedback) -> None:
         if not self.informed:
             self.read(self.known.given(feedback.context))
-        (starts, showers), graph_row, floor_row = (
+        (starts, observers), graph_row, floor_row = (
             self.known.shown_by,
             self.rows[_GRAPH_ROW],
             self.rows[_FLOOR_ROW],
@@ -106,7 +106,7 @@ class ExponentialState(NamedTuple):
         for k in range(len(items) if graph_row != UNKNOWN else 0):
             chance = 0.0
             for arc in range(starts[graph_row + items[k]], starts[graph_row + items[k] + 1]):
-                chance += unit * self.weights.weight(showers[arc]) + self.floors[floor_row + showers[arc]]
+                chance += unit * self.weights.weight(observers[arc]) + self.floors[floor_row + observers[arc]]
             self.seen[items[k]] = chance
         for k in range(len(items)):
             gain = self.payoff.offset + self.payoff.sign * feedback.outcomes[k] - self.baseline
@@ -121,7 +121,7 @@ def _read_unknown(state: ExponentialState, graph: Arcs) -> None:
     first, n_arms = state.rows[_FLOOR_ROW], len(state.seen)
     if state.follows:
         state.dominate.call((graph.starts, graph.heads, state.floors[first:]))
-        _scale_floors(state.floors[first:], state.ends[first:], state.eta)
+        _scale_floors(state.floors[first:], state.cumulative[first:], state.eta)
     for arm in range(n_arms):
         state.seen[arm] = 0.0
     for arm in range(n_arms):
@@ -131,18 +131,18 @@ def _read_unknown(state: ExponentialState, graph: Arcs) -> None:
 
 
 @jit
-def _scale_floors(floors: Floats, ends: Floats, eta: float) -> None:
+def _scale_floors(floors: Floats, cumulative: Floats, eta: float) -> None:
     """Turn a dominating set z into the floors η z, with a sum of at most 1, and their running sums."""
     total = end = 0.0
     for weight in floors:
         total += weight
     for arm in range(len(floors)):
         floors[arm] *= min(eta, 1 / total)
-        end = ends[arm] = end + floors[arm]
+        end = cumulative[arm] = end + floors[arm]
 
 
 @compiled
-class _Dominator(NamedTuple):
+class _DominatingSetLP(NamedTuple):
     tableau: Tableau
     ones: Floats
     prices: Floats
@@ -157,13 +157,13 @@ class _Dominator(NamedTuple):
         return self.tableau.solve(self.ones, self.ones, weights, self.prices)
 
 
-def _dominator(n: int, solver: str) -> Link:
+def _dominating_set_link(n: int, solver: str) -> Link:
     from scipy import sparse
 
     example = (*NO_ARCS, np.zeros(0))
     if (solver := for_many_solves(solver, (n, n))) == "native":
         return link_method(
-            _Dominator(tableau(sparse.csr_array((n, n))), np.ones(n), np.zeros(n)), "solve", example
+            _DominatingSetLP(tableau(sparse.csr_array((n, n))), np.ones(n), np.zeros(n)), "solve", example
         )
 
     @lru_cache(_REMEMBERED)
@@ -214,7 +214,7 @@ def _state(structure: Structure, eta: float, floors: Floats, rng: np.random.Gene
         known=structure.stack,
         informed=structure.shown == "before",
         floors=floors,
-        ends=floors.cumsum(),
+        cumulative=floors.cumsum(),
         follows=False,
         dominate=NO_LINK,
         rows=np.array([UNKNOWN if structure.graph is None else 0, 0]),
@@ -343,7 +343,7 @@ class ELP(ExponentialPolicy, SolvingPolicy):
         assert isinstance(structure, SideStructure)
         eta, n, dominate = float(self.rate(structure, horizon)), structure.n_items, NO_LINK
         if follows := isinstance(structure, VaryingStructure):
-            dominate, known = _dominator(n, self.solver), _dominating_sets.setdefault(structure, {})
+            dominate, known = _dominating_set_link(n, self.solver), _dominating_sets.setdefault(structure, {})
             if self.solver not in known:
                 sets = np.zeros((len(structure.graphs) + 1, n))
                 for graph, row in zip(structure.graphs, sets):
@@ -351,8 +351,8 @@ class ELP(ExponentialPolicy, SolvingPolicy):
                 known[self.solver] = sets
             floors = known[self.solver].copy()
         else:
-            floors = np.array([menu_of(structure).cover(self.solver).weights])
+            floors = np.array([action_graph(structure).cover(self.solver).weights])
         state = _state(structure, eta, floors.ravel(), rng)
-        for row, ends in zip(floors[: len(structure.graphs)], state.ends.reshape(-1, n)):
-            _scale_floors(row, ends, eta)
+        for row, cumulative in zip(floors[: len(structure.graphs)], state.cumulative.reshape(-1, n)):
+            _scale_floors(row, cumulative, eta)
         return state._replace(baseline=0.0, follows=follows, dominate=dominate)

@@ -33,7 +33,7 @@ class IDSState(NamedTuple):
     rule: int
     sign: float
     precisions: Floats
-    """What an observation of each arm is worth: 1/sd² for a normal posterior, and otherwise 1."""
+    """The precision of an observation of each arm: 1/sd² for a normal posterior, and otherwise 1."""
     arc_precisions: Floats
     """The same for each arc of a variance matrix, and otherwise empty."""
     probabilities: Floats
@@ -78,8 +78,8 @@ def _choose(state: IDSState, t: int, graph: Arcs) -> int:
             gains[arm] = 0.0
             for arc in range(graph.starts[arm], graph.starts[arm + 1]):
                 seen = graph.heads[arc]
-                worth = state.arc_precisions[arc] if len(state.arc_precisions) else state.precisions[seen]
-                gains[arm] += law.information[seen] * worth
+                precision = state.arc_precisions[arc] if len(state.arc_precisions) else state.precisions[seen]
+                gains[arm] += law.information[seen] * precision
         floor += law.chances[arm] * (own if state.rule == _OWN_FLOOR else gains[arm])
     best_mixture(law.regrets, gains, -1.0 if state.rule == _RATIO else floor, state.mixture, state.rng)
     return random_position(state.mixture, state.rng)

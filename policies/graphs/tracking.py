@@ -73,8 +73,8 @@ class TrackingState(NamedTuple):
 
 @inline
 def _show(state: TrackingState, arm: int) -> int:
-    showers = state.shown_by.row(arm)
-    return int(showers[random_argmax(gather(state.estimates.means, showers, state.scratch), state.rng)])
+    observers = state.shown_by.row(arm)
+    return int(observers[random_argmax(gather(state.estimates.means, observers, state.scratch), state.rng)])
 
 
 @jit

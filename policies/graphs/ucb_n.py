@@ -16,9 +16,9 @@ from ...lowerbounds.guarantees.graphs import clique_curve
 from ...oracles.kernels.arcs import Arcs
 from ..base import Policy
 from ..parts.choice import random_argmax
+from .action_graph import is_semi_bandit, unless_listed
 from .base import unless_loops, unless_shown
 from .estimates import Estimates, gather, no_estimates
-from .menu import is_semi_bandit, unless_listed
 
 
 @compiled
@@ -49,8 +49,8 @@ class UCBNState(NamedTuple):
 def _best_neighbour(state: UCBNState, arm: int, graph: Arcs) -> int:
     means, first = state.estimates.means, state.known.first_row(graph)
     if first != UNKNOWN:
-        showers = state.known.shown_by.row(first + arm)
-        return int(showers[random_argmax(gather(means, showers, state.scratch), state.rng)])
+        observers = state.known.shown_by.row(first + arm)
+        return int(observers[random_argmax(gather(means, observers, state.scratch), state.rng)])
     for other in range(len(means)):
         state.scratch[other] = -math.inf
         for arc in range(graph.starts[other], graph.starts[other + 1]):

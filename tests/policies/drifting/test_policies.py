@@ -181,7 +181,7 @@ def test_adapt_eve_restarts_after_a_fall_and_not_after_a_rise(later, alarms, kep
         arm = choose(state, t)
         feed(state, [(arm, ([0.0, 0.9] if t < 700 else later)[arm])])
     assert (state.alarms.sum(), state.status[0]) == (alarms, kept)
-    assert state.chooser.totals[0] == 60 * alarms
+    assert state.meta_bandit.totals[0] == 60 * alarms
     assert choose(state, 900) == np.argmax(later)
 
 

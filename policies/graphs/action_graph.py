@@ -1,4 +1,4 @@
-"""The actions of a graph or a small semi-bandit, as a list."""
+"""The bipartite graph from the actions of a graph bandit or a small semi-bandit to the items they show."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,7 +24,7 @@ _DRAWS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Menu:
+class ActionGraph:
     """The actions, each as the items that it earns, with the graph of what each one shows."""
 
     members: Arcs
@@ -62,30 +62,30 @@ class Menu:
         return self.covers[solver]
 
 
-_menus: WeakKeyDictionary[Structure, Menu | None] = WeakKeyDictionary()
+_graphs: WeakKeyDictionary[Structure, ActionGraph | None] = WeakKeyDictionary()
 
 
-def _menu(structure: Structure) -> Menu | None:
-    if structure not in _menus:
+def _action_graph(structure: Structure) -> ActionGraph | None:
+    if structure not in _graphs:
         n = structure.n_items
         if isinstance(structure, SemiBanditStructure) and not structure.arms:
-            _menus[structure] = _listed(structure)
+            _graphs[structure] = _listed(structure)
         else:
             each = Arcs(np.arange(n + 1), np.arange(n))
-            _menus[structure] = Menu(
+            _graphs[structure] = ActionGraph(
                 each, structure.graph.shows if isinstance(structure, GraphStructure) else each, n
             )
-    return _menus[structure]
+    return _graphs[structure]
 
 
-def menu_of(structure: Structure) -> Menu:
+def action_graph(structure: Structure) -> ActionGraph:
     """Return the actions of a structure that `unless_listed` accepts."""
-    menu = _menu(structure)
-    assert menu is not None
-    return menu
+    graph = _action_graph(structure)
+    assert graph is not None
+    return graph
 
 
-def _listed(structure: SemiBanditStructure) -> Menu | None:
+def _listed(structure: SemiBanditStructure) -> ActionGraph | None:
     actions, rng, drawn = structure.actions, np.random.default_rng(0), set()
     # Listing thousands of actions of a large set is slow, and a few hundred draws show that it is large.
     for draws in range(1, _DRAWS + 1):
@@ -100,7 +100,7 @@ def _listed(structure: SemiBanditStructure) -> Menu | None:
     if (listed := actions.listed(MOST_ACTIONS)) is None:
         return None
     members = Arcs(np.cumsum([0, *map(len, listed)]), np.concatenate(listed))
-    return Menu(members, members, actions.n_items)
+    return ActionGraph(members, members, actions.n_items)
 
 
 def is_semi_bandit(structure: Structure) -> bool:
@@ -110,4 +110,4 @@ def is_semi_bandit(structure: Structure) -> bool:
 
 def unless_listed(structure: Structure) -> str | None:
     """Refuse a semi-bandit whose actions cannot be listed."""
-    return None if _menu(structure) else f"lists all actions, and takes at most {MOST_ACTIONS:,}"
+    return None if _action_graph(structure) else f"lists all actions, and takes at most {MOST_ACTIONS:,}"
