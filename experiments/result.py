@@ -29,6 +29,16 @@ def half_width(samples: Floats, level: float = 0.95) -> Floats:
     return np.asarray(stdtrit(max(len(samples) - 1, 1), (1 + level) / 2) * standard_error(samples))
 
 
+def confidence_interval(regrets: Floats) -> tuple[Floats, Floats]:
+    """Return the ends of a 95% interval for the mean regret over the first axis.
+
+    Regret is skewed: a rare run that is misled early adds much to the mean, and Student's interval is too low
+    whenever the sample lacks one. So its upper end is raised as if two more runs were as bad as the worst.
+    """
+    mean, width = regrets.mean(axis=0), half_width(regrets)
+    return mean - width, mean + width + 2 * (regrets.max(axis=0) - mean) / len(regrets)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Tabular):
     """Regret, plays and time of each policy, by its label.
@@ -129,6 +139,7 @@ class Result(Tabular):
         """Draw mean regret with 95% confidence bands, and return the Matplotlib axis.
 
         ``bound`` is a lower bound, drawn as C ln t; a function of t; or a list or dictionary of these.
+        The upper bound of a policy that is tuned to the horizon is drawn for this run's horizon.
         """
         from .figures.plots import plot_regret
 

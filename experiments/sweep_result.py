@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.errors import unknown
 from .figures.plots import axis, escaped, finish, styles
-from .result import Result, half_width
+from .result import Result, confidence_interval
 from .tables import Tabular, write_csv
 
 _LOG_SCALE_RATIO = 30
@@ -102,19 +102,20 @@ class Sweep(Tabular):
             for name in names
             if name != parameter and len({str(row[name]) for row in rows if name in row}) > 1
         ]
-        lines: dict[str, list[tuple[Any, float, float]]] = {}
+        lines: dict[str, list[tuple[Any, float, float, float]]] = {}
         for row in rows:
             label = ", ".join([row["policy"], *(f"{name}={row[name]}" for name in varied if name in row)])
-            point = row["mean"], float(half_width(np.array(row["regrets"])))
+            low, high = confidence_interval(np.array(row["regrets"]))
+            point = row["mean"], row["mean"] - low, high - row["mean"]
             lines.setdefault(label, []).extend(
                 (x, *point) for x in ([row[parameter]] if parameter in row else values)
             )
         for (label, points), style, marker in zip(lines.items(), styles(), itertools.cycle("osD^v")):
-            x, mean, width = zip(*(sorted(points) if numeric else points))
+            x, mean, *widths = zip(*(sorted(points) if numeric else points))
             ax.errorbar(
                 x if numeric else list(map(escaped, x)),
                 mean,
-                width,
+                np.maximum(widths, 0),
                 label=escaped(label),
                 marker=marker,
                 markersize=4,

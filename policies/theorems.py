@@ -34,7 +34,11 @@ class ProvedPolicy(Policy):
             return RegretCurve(
                 f"asymptotic upper bound of {self.label}", limit, limit(math.e), asymptotic=True
             )
-        return RegretCurve(f"upper bound of {self.label}", lambda horizon: bounds.tightest(horizon)(horizon))
+        return RegretCurve(
+            f"upper bound of {self.label}",
+            lambda t, horizon: min(bound(t, horizon) for bound in bounds.values()),
+            tuned=True,
+        )
 
 
 def regret_bounds(problem: Problem, policy: Policy | str = "cucb") -> "RegretBounds":

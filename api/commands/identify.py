@@ -19,7 +19,7 @@ _METHODS = (
 @click.option("--delta", type=float, help="The largest probability of a wrong answer.  [default: 0.05]")
 @click.option("--epsilon", type=float, help="How far from the best an answer may be.")
 @click.option("--budget", type=int, help="The samples that csar spends, or the most that another method may.")
-@click.option("--threshold", help="For track-and-stop: sub-gaussian (the default), bernoulli or heuristic.")
+@click.option("--threshold", help="For track-and-stop: sub-gaussian, bernoulli or heuristic.")
 @runs_option
 @seed_option
 @click.option("--jobs", type=int, default=1, help="Worker processes; -1 uses every core.")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...lowerbounds.result import LowerBound
-from ..result import Result, half_width
+from ..result import Result, confidence_interval
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -57,7 +58,8 @@ def _draw_bound(ax: Any, rounds: Any, bound: Any, name: Any, dash: str) -> None:
     """Draw a function of t or C ln t as a line, and a bound that holds at one horizon as a point."""
     points: tuple[Any, Any, str]
     if callable(bound):
-        points, default = (rounds, [float(bound(int(t))) for t in rounds], dash), "bound"
+        at = partial(bound, horizon=int(rounds[-1])) if getattr(bound, "tuned", False) else bound
+        points, default = (rounds, [float(at(int(t))) for t in rounds], dash), "bound"
     elif not isinstance(bound, LowerBound):
         raise InputError(f"bound must be a lower bound or a function of the round, not {bound!r}.")
     elif "regret" not in bound.unit:
@@ -75,9 +77,8 @@ def plot_regret(result: Result, bound: Any, *, ax: Any, log: bool) -> Any:
     """Draw `Result.plot`."""
     ax, rounds = axis(ax), result.checkpoints
     for (label, regret), style in zip(result.regret.items(), styles()):
-        mean, width = regret.mean(axis=0), half_width(regret)
-        ax.plot(rounds, mean, label=escaped(label), **style)
-        ax.fill_between(rounds, mean - width, mean + width, color=style["color"], alpha=0.2, linewidth=0)
+        ax.plot(rounds, regret.mean(axis=0), label=escaped(label), **style)
+        ax.fill_between(rounds, *confidence_interval(regret), color=style["color"], alpha=0.2, linewidth=0)
     if not isinstance(bound, Mapping):
         listed = [] if bound is None else bound if isinstance(bound, list | tuple) else [bound]
         pairs = [(getattr(each, "label", None), each) for each in listed]

@@ -10,7 +10,7 @@ from .functions import RegretBounds, require_kind
 
 
 def c3_ucb_bounds(problem: Any) -> RegretBounds:
-    """Return (2√2 / q) √(T K G) (R √(G + ln T) + √λ) + √T, with G = p ln(1 + C T / (λ p)) and C = Σ γ_k².
+    """Return (2√2 / q) √(t K G) (R √(G + ln T) + √λ) + t/√T, with G = p ln(1 + C t / (λ p)) and C = Σ γ_k².
 
     q is the least chance that a list is seen to its end.
     """
@@ -21,9 +21,9 @@ def c3_ucb_bounds(problem: Any) -> RegretBounds:
     p, c = structure.n_features, float(structure.discounts @ structure.discounts)
     ridge = max(c, 1.0)
 
-    def bound(t: float) -> float:
+    def bound(t: float, horizon: float) -> float:
         g = p * math.log1p(c * t / (ridge * p))
-        radius = 0.5 * math.sqrt(g + math.log(t)) + math.sqrt(ridge)
-        return math.sqrt(8 * t * structure.size * g) * radius / q + math.sqrt(t) if q else math.inf
+        radius = 0.5 * math.sqrt(g + math.log(horizon)) + math.sqrt(ridge)
+        return math.sqrt(8 * t * structure.size * g) * radius / q + t / math.sqrt(horizon) if q else math.inf
 
-    return RegretBounds("c3-ucb", {"gap-free": bound}, float(problem.optima.max()))
+    return RegretBounds("c3-ucb", {"gap-free": bound}, float(problem.optima.max()), tuned=True)

@@ -144,7 +144,9 @@ def cascade_kl_ucb_bounds(problem: Any) -> RegretBounds:
     """
     constants = _cascade(problem, plain=True)
     means, kth_mean = _suboptimal(problem)
-    rate = sum((kth_mean - mean) * (1 - math.log(kth_mean - mean)) / kl_bernoulli(mean, kth_mean) for mean in means)
+    rate = sum(
+        (kth_mean - mean) * (1 - math.log(kth_mean - mean)) / kl_bernoulli(mean, kth_mean) for mean in means
+    )
     return RegretBounds(
         "cascade-kl-ucb", {"asymptotic": lambda t: rate * math.log(t)}, constants.max_gap, constants
     )

@@ -12,9 +12,18 @@ from ...envs.problem import Problem, Structure
 from ...envs.semibandit import SemiBandit, SemiBanditStructure
 
 
+def evaluate(formula: Callable[..., float], t: float, horizon: float | None, *, tuned: bool) -> float:
+    """Return a bound at round t of a run, whose horizon is t by default. Only a tuned formula reads it."""
+    t = number(t, "horizon" if horizon is None else "t", least=1)
+    horizon = t if horizon is None else number(horizon, "horizon", least=t)
+    return float(formula(t, horizon) if tuned else formula(t))
+
+
 @dataclass(frozen=True, eq=False)
 class RegretCurve:
     """A bound on expected regret. Call it on a horizon, or pass it to `Result.plot`.
+
+    ``curve(t, horizon=T)`` is the bound at round t of a run of T rounds.
 
     Attributes
     ----------
@@ -23,15 +32,18 @@ class RegretCurve:
         The factor of ln t, if the bound is logarithmic.
     asymptotic : bool
         Whether it bounds only the limit of regret / ln t, and not the regret at any one horizon.
+    tuned : bool
+        Whether the policy is tuned to the horizon, which ``function`` then takes after t.
     """
 
     label: str
-    function: Callable[[float], float]
+    function: Callable[..., float]
     constant: float | None = None
     asymptotic: bool = False
+    tuned: bool = False
 
-    def __call__(self, horizon: float) -> float:
-        return float(self.function(number(horizon, "horizon", least=1)))
+    def __call__(self, t: float, horizon: float | None = None) -> float:
+        return evaluate(self.function, t, horizon, tuned=self.tuned)
 
     def __repr__(self) -> str:
         return f"<RegretCurve {self.label}>"

@@ -6,8 +6,9 @@ from typing import Any
 
 from ...core.arrays import number
 from ...core.errors import InputError
+from .curves import evaluate
 
-Formulas = dict[str, Callable[[float], float]]
+Formulas = dict[str, Callable[..., float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,16 +16,18 @@ class RegretBound:
     """A theorem's bound on expected regret. Calling it bounds the regret that `simulate` reports.
 
     The theorems bound approximation regret, which `approximation` gives. With an exact oracle the two agree.
+    ``bound(t, horizon=T)`` and ``tuned`` are as for `RegretCurve`.
     """
 
     label: str
-    formula: Callable[[float], float]
+    formula: Callable[..., float]
     max_gap: float
     slack: float = 0.0
+    tuned: bool = False
 
-    def approximation(self, horizon: float) -> float:
+    def approximation(self, t: float, horizon: float | None = None) -> float:
         """Return the theorem's own value."""
-        return float(self.formula(number(horizon, "horizon", least=1)))
+        return evaluate(self.formula, t, horizon, tuned=self.tuned)
 
     def trivial(self, horizon: float) -> float:
         """Return T·Δ_max, which holds for every policy."""
@@ -34,8 +37,8 @@ class RegretBound:
         """Return whether the theorem says no more than the trivial bound."""
         return self.approximation(horizon) >= self.trivial(horizon)
 
-    def __call__(self, horizon: float) -> float:
-        return self.approximation(horizon) + self.slack * horizon
+    def __call__(self, t: float, horizon: float | None = None) -> float:
+        return self.approximation(t, horizon) + self.slack * t
 
     def __repr__(self) -> str:
         return f"<RegretBound: {self.label}>"
@@ -47,14 +50,16 @@ class RegretBounds(dict[str, RegretBound]):
     def __init__(
         self,
         policy: str,
-        formulas: Mapping[str, Callable[[float], float]],
+        formulas: Mapping[str, Callable[..., float]],
         max_gap: float,
         constants: Any = None,
+        *,
+        tuned: bool = False,
     ) -> None:
         slack = getattr(constants, "slack", 0.0)
         super().__init__(
             {
-                name: RegretBound(f"{policy} bound, {name}", each, max_gap, slack)
+                name: RegretBound(f"{policy} bound, {name}", each, max_gap, slack, tuned)
                 for name, each in formulas.items()
             }
         )

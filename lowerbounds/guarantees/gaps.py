@@ -9,7 +9,6 @@ import numpy as np
 from ...core import clock
 from ...core.arrays import TIE, Floats, Ints, Signs
 from ...core.errors import InputError
-from ...core.gaps import tie_scale
 from ...envs.problem import Problem
 from ...envs.semibandit import SemiBandit
 from ...envs.triggered.cascade import Cascade
@@ -33,6 +32,7 @@ class Constants:
     Attributes
     ----------
     n_items : int
+        Of those in some action.
     smoothness : Smoothness
         B∞, B₁ and K, for outcomes rescaled to [0, 1].
     max_gap : float
@@ -41,7 +41,8 @@ class Constants:
         For each item, the least gap of a bad action that can trigger it; infinite if there is none.
         None if the actions are too many.
     triggering : array or None
-        For each item, its least positive chance of being triggered, or a lower bound on that.
+        For each item, its least positive chance of being triggered, or a lower bound on that; infinite if it
+        is in no action.
     slack : float
         How much more a round's regret, as `simulate` reports it, can be than its approximation regret.
     """
@@ -114,14 +115,21 @@ def _enumerated(problem: TriggeredProblem, smoothness: Smoothness) -> Constants:
 
 def _linear(problem: SemiBandit, width: float) -> Constants:
     actions, values = problem.actions, problem.values
-    best = values[problem.best_action]
-    optimum, tie = math.fsum(best), TIE * tie_scale(np.abs(best).sum(), values)
-    worst = _lightest(actions, values)
-    least = math.fsum(np.sort(values)[: actions.size].clip(max=0) if worst is None else values[worst])
-    gaps = _least_gaps(actions, values, lambda action: optimum - math.fsum(values[action]), tie)
+    in_best = np.bincount(problem.best_action, minlength=len(values))
+
+    def gap(action: Ints) -> float:
+        differences = values * (in_best - np.bincount(action, minlength=len(values)))
+        total = float(differences.sum())
+        return total if total > TIE * np.abs(differences).sum() else 0.0
+
+    worst, usable = _lightest(actions, values), actions.usable
+    if worst is None:
+        largest = float(values @ in_best - np.sort(values[usable])[: actions.size].clip(max=0).sum())
+    else:
+        largest = gap(worst)
     smoothness = Smoothness(actions.size * width, width, actions.size)
-    largest = optimum - least if optimum - least > tie else 0.0
-    return Constants(actions.n_items, smoothness, largest, gaps, np.ones(actions.n_items))
+    gaps = _least_gaps(actions, values, gap, 0.0)
+    return Constants(int(usable.sum()), smoothness, largest, gaps, np.ones(actions.n_items))
 
 
 def _cascade(problem: Cascade, smoothness: Smoothness) -> Constants:
@@ -138,12 +146,14 @@ def _cascade(problem: Cascade, smoothness: Smoothness) -> Constants:
         )
     # An item is seen least often after the items that most often stop a list, without always stopping it.
     passes = means if structure.conjunctive else 1 - means
-    passes = np.where(passes > 0, passes, 1.0)
+    usable = structure.actions.usable
+    passes = np.where(usable & (passes > 0), passes, 1.0)
     stoppers = np.argsort(passes)[: structure.size]
     triggering = np.full(len(means), np.prod(passes[stoppers[:-1]]))
     triggering[stoppers] = np.prod(passes[stoppers]) / passes[stoppers]
+    triggering[~usable] = math.inf
     largest = largest if largest > TIE * level else 0.0
-    return Constants(len(means), smoothness, largest, gaps, triggering, -problem.offset("guarantee"))
+    return Constants(int(usable.sum()), smoothness, largest, gaps, triggering, -problem.offset("guarantee"))
 
 
 def _lightest(actions: ActionSet, weights: Floats) -> Ints | None:
@@ -188,15 +198,16 @@ def _least_gaps(
 def _nearest_worse(actions: MSets, weights: Floats, best: Ints, kept: int) -> Iterator[Ints]:
     """Yield changes of one item to an optimal m-set. However many sets tie, the next best is among them."""
     outside = np.setdiff1d(np.arange(len(weights)), best)
-    outside, tie = outside[np.argsort(-weights[outside])], TIE * np.abs(weights[best]).sum()
+    outside = outside[np.argsort(-weights[outside])]
     others = best[best != kept]
     for leaving in others[np.unique(weights[others], return_index=True)[1]]:
         rest = best[best != leaving]
-        yield from (np.append(rest, item) for item in outside[weights[outside] < weights[leaving] - tie][:1])
+        lighter = weights[leaving] - weights[outside] > TIE * (abs(weights[leaving]) + abs(weights[outside]))
+        yield from (np.append(rest, item) for item in outside[lighter][:1])
         if not actions.exact:
             yield rest
     if len(best) < actions.size:
-        yield from (np.append(best, item) for item in outside[weights[outside] < -tie][:1])
+        yield from (np.append(best, item) for item in outside[weights[outside] < 0][:1])
 
 
 def _without(fixed: Signs, action: Ints) -> Iterator[Signs]:

@@ -72,11 +72,13 @@ def bayesian_curve(structure: SideStructure, name: str, *, gains: bool, adapts: 
     return RegretCurve(f"upper bound of {name} (average over the prior)", partial(_bayesian, numbers, n))
 
 
-def _exponential(numbers: Floats, n_arms: int, rate: Callable[[int], float], t: float) -> float:
-    eta = rate(int(t))
+def _exponential(
+    numbers: Floats, n_arms: int, rate: Callable[[int], float], t: float, horizon: float
+) -> float:
+    eta = rate(int(horizon))
     return math.log(n_arms) / eta + eta * over_rounds(numbers, t) if n_arms > 1 else 0.0
 
 
 def exponential_curve(name: str, numbers: Floats, n_arms: int, rate: Callable[[int], float]) -> RegretCurve:
     """Return ln K / η + η Σ_t numbers_t, where η = rate(T) is that of a run with the horizon T."""
-    return RegretCurve(f"upper bound of {name}", partial(_exponential, numbers, n_arms, rate))
+    return RegretCurve(f"upper bound of {name}", partial(_exponential, numbers, n_arms, rate), tuned=True)

@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs, integer
 from ...core.jit import compiled, jit
 from ...envs.problem import Feedback, Structure
+from ...lowerbounds.guarantees.adversarial import dimensions, fpl_bounds
+from ...lowerbounds.guarantees.functions import RegretBounds
 from ...oracles.sets.operations import Oracle
 from ..theorems import ProvedPolicy
 from .losses import AdversarialPolicy, losses_of
-
-if TYPE_CHECKING:
-    from ...lowerbounds.guarantees.functions import RegretBounds
 
 
 @compiled
@@ -87,18 +86,17 @@ class FPL(AdversarialPolicy, ProvedPolicy):
         if self.resamples is not None:
             integer(self.resamples, "resamples", least=1, most=10**7)
 
-    def theorems(self, problem: Any) -> "RegretBounds":
-        from ...lowerbounds.guarantees.adversarial import fpl_bounds
-
+    def theorems(self, problem: Any) -> RegretBounds:
         actions, _, unit = losses_of(problem.structure)
         return fpl_bounds(actions, abs(unit))
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> FPLState:
         actions, origin, unit = losses_of(structure)
-        d, m, rounds = actions.n_items, max(actions.size, 1), self.rounds(horizon, self.resamples)
-        spread = 1 + math.log(max(d / m, 1))
+        (d, m), rounds = dimensions(actions), self.rounds(horizon, self.resamples)
+        spread = 1 + math.log(d / m)
         eta = self.eta or math.sqrt(spread / (2 * d * rounds))
         resamples = self.resamples or math.ceil(math.sqrt(d * rounds / (2 * spread)) / (math.e * m))
-        vectors = np.zeros(d), np.zeros(d), np.zeros(d), np.zeros(d, np.int8)
+        n = actions.n_items
+        vectors = np.zeros(n), np.zeros(n), np.zeros(n), np.zeros(n, np.int8)
         buffers = np.zeros(m, np.int64), np.zeros(m, np.int64)
         return FPLState(actions.oracle, origin, unit, float(eta), int(resamples), *vectors, *buffers, rng)

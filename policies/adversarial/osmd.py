@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +10,12 @@ from ...core.arrays import Ints
 from ...core.errors import unknown
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
+from ...lowerbounds.guarantees.adversarial import dimensions, entropy_range, osmd_bounds
+from ...lowerbounds.guarantees.functions import RegretBounds
 from ...oracles.projection.hull import Hull, centred_hull
 from ...oracles.projection.mixture import LEAST_MARGINAL
-from ...oracles.sets.listing import equal_sizes
 from ..theorems import ProvedPolicy
 from .losses import AdversarialPolicy, losses_of
-
-if TYPE_CHECKING:
-    from ...lowerbounds.guarantees.functions import RegretBounds
 
 POTENTIALS = ("entropy", "sqrt")
 
@@ -69,16 +67,13 @@ class OSMD(AdversarialPolicy, ProvedPolicy):
         if self.potential not in POTENTIALS:
             raise unknown("potential", self.potential, POTENTIALS)
 
-    def theorems(self, problem: Any) -> "RegretBounds":
-        from ...lowerbounds.guarantees.adversarial import osmd_bounds, sqrt_osmd_bounds
-
+    def theorems(self, problem: Any) -> RegretBounds:
         actions, _, unit = losses_of(problem.structure)
-        return (osmd_bounds if self.potential == "entropy" else sqrt_osmd_bounds)(actions, abs(unit))
+        return osmd_bounds(actions, abs(unit), self.potential)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> OSMDState:
         actions, origin, unit = losses_of(structure)
-        d, m, entropy = actions.n_items, max(actions.size, 1), self.potential == "entropy"
-        spread = math.log(max(d / m, 1)) + (not equal_sizes(actions))
+        (d, m), entropy, spread = dimensions(actions), self.potential == "entropy", entropy_range(actions)
         eta = self.eta or math.sqrt(2 * (m * spread / d if entropy else 1) / self.rounds(horizon))
         action = np.zeros(actions.size, np.int64)
         return OSMDState(

@@ -55,10 +55,10 @@ def tuned_gamma(n_arms: int, rounds: int) -> float:
     return min(1.0, math.sqrt(n_arms * math.log(n_arms) / ((math.e - 1) * rounds)))
 
 
-def _regret_bound(n_arms: int, gamma: float | None, t: float) -> float:
+def _regret_bound(n_arms: int, gamma: float | None, t: float, horizon: float) -> float:
     spread = n_arms * math.log(n_arms)
     if gamma is None:
-        return 2 * math.sqrt((math.e - 1) * spread * t)
+        return math.sqrt((math.e - 1) * spread / horizon) * (t + horizon)
     return (math.e - 1) * gamma * t + spread / gamma
 
 
@@ -94,6 +94,5 @@ class Exp3(UnitArmPolicy):
         return exp3_state(structure, gamma, UNLIMITED, rng)
 
     def _guarantee(self, problem: Any) -> RegretCurve:
-        gaps = arm_gaps(problem)
-        label = f"upper bound of {self.label}" + ", tuned to each horizon" * (self.gamma is None)
-        return RegretCurve(label, partial(_regret_bound, len(gaps), self.gamma))
+        bound = partial(_regret_bound, len(arm_gaps(problem)), self.gamma)
+        return RegretCurve(f"upper bound of {self.label}", bound, tuned=True)

@@ -219,7 +219,7 @@ class CUSUMUCB(_TunedCDUCB):
     """
 
     name = "cusum-ucb"
-    warm_up: int = 100
+    warm_up: int | None = None
 
     def _detector(self, threshold: float) -> CUSUM:
         return CUSUM(self.epsilon, threshold, self.warm_up)

@@ -78,11 +78,13 @@ class CUSUM(_Detector):
     """The two-sided CUSUM test against u, the mean of the first ``warm_up`` values.
 
     Each later value y sets g⁺ = max(0, g⁺ + y - u - ε) and g⁻ = max(0, g⁻ + u - y - ε), and there is an
-    alarm once either reaches ``threshold``. Keep ``warm_up`` at least 1 / ε², or the error of u raises
-    false alarms.
+    alarm once either reaches ``threshold``. The default ``warm_up`` is 1 / ε² and at least 100, so that
+    the error of u seldom raises a false alarm.
     """
 
-    def __init__(self, epsilon: float = 0.1, threshold: float = 20, warm_up: int = 100) -> None:
+    def __init__(self, epsilon: float = 0.1, threshold: float = 20, warm_up: int | None = None) -> None:
+        if warm_up is None:
+            warm_up = max(100, round(number(epsilon, "Without warm_up, epsilon", least=1e-6) ** -2))
         super().__init__(epsilon, threshold, integer(warm_up, "warm_up", least=1))
 
 

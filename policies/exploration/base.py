@@ -96,9 +96,12 @@ class Approximate(Method):
     def is_exact(self) -> bool:
         return False
 
-    def tolerance(self, structure: Structure) -> float:
+    def tolerance(self, structure: SemiBanditStructure) -> float:
         """Return ε. The default is 0.1 for outcomes in [0, 1]."""
-        return float(self.epsilon or structure.sd.max() / 5)
+        if self.epsilon:
+            return float(self.epsilon)
+        contested = Exchanges(structure.actions).contested
+        return float((structure.sd[contested] if contested.any() else structure.sd).max() / 5)
 
 
 def named_methods() -> dict[str, type[Method]]:

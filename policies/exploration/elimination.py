@@ -30,7 +30,7 @@ Steps = Generator[Request, Floats, Ints]
 def _unblocked(
     independent: Independent, accepted: Ints, members: Ints, prefixes: Ints, items: Ints, keep: bool
 ) -> Bools:
-    """Say if each item k is independent of ``accepted`` and ``members[:prefixes[k]]``; if so, ``keep`` it too."""
+    """Say if item k is independent of ``accepted`` and ``members[:prefixes[k]]``; if so, ``keep`` it."""
     result, n_added = np.empty(len(items), np.bool_), 0
     independent = borrow(independent)
     independent.load(accepted)
@@ -119,7 +119,7 @@ class Minor:
             r = rounds[eliminating] = rounds[eliminating] + 1
             if r > _MOST_ROUNDS:
                 return None
-            epsilon, risk = 2 * self.sd.max() * 2.0**-r / 4, delta / (100 * r**3)
+            epsilon, risk = 2 * self.sd[self.items].max() * 2.0**-r / 4, delta / (100 * r**3)
             if eliminating:
                 basis = yield from self.prune(items, epsilon, risk)
                 yield from self.sample(

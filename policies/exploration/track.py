@@ -27,6 +27,7 @@ _ROUNDS_OF_RIVALS = 3
 _PRECISION = 0.02
 _CHECKS = 3
 _PATIENCE = 2
+_SKIPPED = 0.02  # Evidence that is short by a share s is not tested again for this share of s t samples.
 
 
 @compiled
@@ -85,6 +86,7 @@ class Tracking(NamedTuple):
     shares: Floats
     floors: Floats  # the counts below which items are sampled first
     next_plan: Floats
+    next_tests: Floats
 
     def choose(self, t: int) -> int:
         """See `Stepper`."""
@@ -103,12 +105,17 @@ class Tracking(NamedTuple):
         if planning:
             self.aim()
         for test in range(2 if self.threshold.log_risk else 1):
-            needed, toll = self.threshold.by_length(least, most) if test else (level, 0.0)
-            if self.passes(self.short_witness if test else self.witness, needed, toll, planning):
-                return STOP
+            if planning or t >= self.next_tests[test]:
+                needed, toll = self.threshold.by_length(least, most) if test else (level, 0.0)
+                short_by = self.shortfall(
+                    self.short_witness if test else self.witness, needed, toll, planning
+                )
+                if short_by <= 0:
+                    return STOP
+                self.next_tests[test] = t * (1 + _SKIPPED * min(short_by, 1.0))
         if planning:
             self.next_plan[0] = _GROWTH * t
-            self.planner.call((self.shares, self.floors, min(math.log(t), level)))
+            self.planner.call((self.shares, self.floors, min(math.log(t), level / 2)))
         if least < math.sqrt(t) - len(self.items) / 2:
             return rarest
         return behind if short == STOP else short
@@ -124,19 +131,21 @@ class Tracking(NamedTuple):
         if n_differing:
             self.witness.starts[1] = self.short_witness.starts[1] = 0
 
-    def passes(self, witness: RivalRows, level: float, toll: float, aimed: bool) -> bool:
-        """Return whether the evidence against each rival is at least ``level``, plus ``toll`` an item."""
+    def shortfall(self, witness: RivalRows, level: float, toll: float, aimed: bool) -> float:
+        """Return the share by which the evidence against some rival is below ``level`` + ``toll`` an item."""
         rivals, values, counts, items = self.rivals, self.tally.values, self.tally.counts, witness.row(0)
         for item in items:
             rivals.evidence.place(item, values[item])
-        if len(items) and rivals.evidence.against(items, counts)[0] < level + toll * len(items):
-            return False
+        if len(items):
+            short_by = 1 - rivals.evidence.against(items, counts)[0] / (level + toll * len(items))
+            if short_by > 0:
+                return short_by
         if not aimed:
             self.aim()
         witness.length[0], rivals.toll[0] = 0, toll
         least = rivals.search(counts, level, witness, False, _PATIENCE)
         rivals.toll[0] = 0.0
-        return least >= level
+        return 1 - least / level
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,28 +157,29 @@ class TrackAndStop(Method):
 
     It departs from the paper in ways that do not affect the error. The proportions are solved roughly, each
     time t has grown by 5%. The full test runs then if the best action has changed, and whenever the closest
-    rival of the last test is ruled out. And an item with fewer than 2σ² ln t / gap² samples, which it needs
-    before any stop, goes first. Otherwise, among many items, an unlucky best one would starve until t is
-    about d²/4.
+    rival of the last test is ruled out, which is tested less often while it is far off. And an item with
+    fewer than 2σ² min(ln t, β/2) / gap² samples, which it needs before any stop, goes first. Otherwise, among
+    many items, an unlucky best one would starve until t is about d²/4.
 
     Parameters
     ----------
-    threshold : {"sub-gaussian", "bernoulli", "heuristic"}
+    threshold : {"sub-gaussian", "bernoulli", "heuristic"}, optional
         With M exchanges of at most r items, the first is β = (1 + 1/min N)(ln(M/δ) + (r/2) ln(1 + t/r)).
-        The second, for outcomes of 0 or 1, is ln(M/δ) + r ln(2√(t/r)) with the Bernoulli divergence, and
-        saves many samples when means are near 0 or 1. Both err with probability at most δ.
+        The second, which is the default for outcomes of 0 or 1, is ln(M/δ) + r ln(2√(t/r)) with the Bernoulli
+        divergence. On K arms that is the paper's Theorem 10. Both err with probability at most δ.
         Where actions are long, it also stops if the evidence against each rival that differs on k items
         exceeds about ln(1/δ) + k ln(d √(max N)), and each of the two tests gets half of δ.
-        The third, ln((1 + ln t)/δ), has no guarantee, and ends with the status ``"heuristic"``.
+        The third is ln((1 + ln t)/δ), from the paper's experiments, with the Bernoulli divergence for
+        Bernoulli outcomes. It has no guarantee, and ends with the status ``"heuristic"``.
     """
 
     name = "track-and-stop"
 
-    threshold: str = "sub-gaussian"
+    threshold: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.threshold not in THRESHOLDS:
+        if self.threshold not in (None, *THRESHOLDS):
             raise unknown("threshold", self.threshold, THRESHOLDS)
 
     def refusal(self, structure: SemiBanditStructure) -> str | None:
@@ -179,7 +189,9 @@ class TrackAndStop(Method):
 
     def starter(self, structure: SemiBanditStructure) -> Starter:
         d, exchanges = structure.n_items, Exchanges(structure.actions)
-        bernoulli, level = self.threshold == "bernoulli", threshold_of(self.threshold, self.delta, exchanges)
+        bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
+        name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")
+        level = threshold_of(name, self.delta, exchanges)
         rivals = new_rivals(exchanges, structure.sd, bernoulli=bernoulli, minimize=structure.minimize)
         rows = with_room(_ROUNDS_OF_RIVALS * d, exchanges.width)
         planner = link_method(
@@ -196,7 +208,18 @@ class TrackAndStop(Method):
             guess = empirical_best(structure, tally, rng)
             shares, floors = np.zeros((2, d))
             rule = Tracking(
-                tally, level, optimiser, rng, rivals, *witnesses, planner, items, shares, floors, np.zeros(1)
+                tally,
+                level,
+                optimiser,
+                rng,
+                rivals,
+                *witnesses,
+                planner,
+                items,
+                shares,
+                floors,
+                np.zeros(1),
+                np.zeros(2),
             )
             return Stepwise(
                 structure,

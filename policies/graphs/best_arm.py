@@ -25,6 +25,9 @@ _PANEL = 0.25
 _REACH = 9.0
 """A normal posterior has no mass to speak of beyond so many standard deviations."""
 
+_HOPELESS = 100.0
+"""An arm further behind is integrated at so many deviations, or its rounding would pass for information."""
+
 
 @compiled
 class BestArm(NamedTuple):
@@ -41,7 +44,8 @@ class BestArm(NamedTuple):
     means: Floats
     deviations: Floats
     shapes: Floats
-    """For each arm, the logarithm of the density's constant, and the two exponents of a Beta density."""
+    """For each arm, the logarithm of the density's constant; then the two exponents of a Beta density, or
+    how far a normal one was moved up."""
     densities: Floats
     """At the start, the middle and the end of a panel."""
     masses: Floats
@@ -95,7 +99,10 @@ def integrate(law: BestArm, posterior: Posterior, sign: float) -> None:
 @inline
 def _start(law: BestArm, posterior: Posterior, sign: float) -> tuple[float, float]:
     low, high = (0.0, 1.0) if posterior.bounded else (math.inf, -math.inf)
-    origin = posterior.second[0] / posterior.first[0]
+    best, best_deviation = -math.inf, 0.0
+    for k in range(0 if posterior.bounded else len(law.means)):
+        if sign * posterior.second[k] / posterior.first[k] > best:
+            best, best_deviation = sign * posterior.second[k] / posterior.first[k], posterior.first[k] ** -0.5
     for k in range(len(law.means)):
         a, b = posterior.first[k], posterior.second[k]
         if posterior.bounded:
@@ -104,7 +111,9 @@ def _start(law: BestArm, posterior: Posterior, sign: float) -> tuple[float, floa
             law.shapes[0, k] = math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
             law.shapes[1, k], law.shapes[2, k] = a - 1, b - 1
         else:
-            law.means[k] = sign * (b / a - origin)
+            gap = best - sign * b / a
+            law.means[k] = -min(gap, _HOPELESS * (a**-0.5 + best_deviation))
+            law.shapes[1, k] = gap + law.means[k]
             # A panel must be wider than the spacing of floating-point numbers.
             law.deviations[k] = max(1 / math.sqrt(a), 1e-12 * abs(law.means[k]))
             law.shapes[0, k] = -math.log(law.deviations[k] * math.sqrt(2 * math.pi))
@@ -170,7 +179,8 @@ def _finish(law: BestArm, bounded: bool) -> None:
         law.chances[i] *= law.chances[i] >= _NEGLIGIBLE
         total += law.chances[i]
     for j in range(n_arms):
-        law.regrets[j] = law.information[j] = law.means[j] = 0.0
+        law.information[j] = law.means[j] = 0.0
+        law.regrets[j] = 0.0 if bounded else law.shapes[1, j]
     # The means are taken from the same sums, so that one sure winner leaves no information at all.
     for i in range(n_arms):
         for j in range(n_arms if law.chances[i] else 0):

@@ -77,14 +77,14 @@ class GreedyLPState(NamedTuple):
 class EpsilonGreedyLP(DominatingPolicy):
     """With chance min(1, c Σz / (d² t)) draw an action in proportion to z, and else play the best estimate.
 
-    After Buccapatnam, Liu, Eryilmaz and Shroff, "Reward maximization under uncertainty: leveraging
-    side-observations on networks", JMLR 18, 2018. Here z is a least fractional dominating set.
+    Algorithm 1 of Buccapatnam et al. (2018). Here z is a least fractional dominating set.
 
     Parameters
     ----------
     c, d : float
-        The guarantee needs c ≥ 4, and d below both 1 and the least gap over 2 sd; it was derived again. The
-        defaults are recalled from the paper's experiments, and not checked against it.
+        The defaults are those of the paper's Section 7.1. Its Corollary 8 needs d below 1 and the least gap
+        over 2 sd, and c > max(4α, 2αd²/r) for some α > 1, with r = 3(α − 1)²/(8α − 2). The best α is c/4,
+        so that is c > 4 and 16 d² (c − 1) < 3 (c − 4)².
     solver : str
     """
 
@@ -106,9 +106,10 @@ class EpsilonGreedyLP(DominatingPolicy):
         gaps = gaps_of(graph.matrix(graph.members) @ (estimates.sign * problem.means))
         # Exploration goes on at the rate c / (d² t). With a large d it is too rare, however wide the gaps.
         least = min(1.0, gaps[gaps > 0].min(initial=math.inf) / estimates.scales.max())
-        if self.c < 4 or self.d >= least:
+        if self.d >= least or self.c <= 4 or 16 * self.d**2 * (self.c - 1) >= 3 * (self.c - 4) ** 2:
             raise InputError(
-                f"The upper bound of {self.label} needs c of at least 4, and d below {least:.6g}."
+                f"The upper bound of {self.label} needs d below {least:.6g}, "
+                "c above 4, and 16 d² (c − 1) below 3 (c − 4)²."
             )
         return logarithmic_curve(self.label, self.c / self.d**2 * float(gaps @ z))
 
@@ -173,9 +174,7 @@ def _next_phase(state: UCBLPState, graph: ActionGraph, z: Floats, horizon: int) 
     queue = np.flatnonzero(active)
     places[_PHASES], places[_FINISHED] = m + 1, len(queue) == 1 or m + 1 == len(targets)
     if not places[_FINISHED]:
-        weights = z * graph.showing(active)
-        if weights.sum() > 2 * len(queue) / 2**m + ROUNDING:
-            weights = active.astype(np.float64)
+        weights = z * graph.showing(active) if z.sum() <= 2 * len(queue) / 2**m + ROUNDING else 1.0 * active
         plays = np.ceil(weights * (targets[m + 1] - targets[m]) * (1 - ROUNDING)).astype(np.int64)
         # The horizon may end a phase, so the order must not favour the first actions.
         queue = state.rng.permutation(np.flatnonzero(plays > 0))[::-1]
@@ -187,14 +186,13 @@ def _next_phase(state: UCBLPState, graph: ActionGraph, z: Floats, horizon: int) 
 class UCBLP(DominatingPolicy):
     """Eliminate in phases, and explore along a least fractional dominating set z while that is cheaper.
 
-    After Buccapatnam, Liu, Eryilmaz and Shroff, JMLR 18, 2018. Phase m brings each surviving action to
-    ⌈2 ln(T e²) / e²⌉ observations, with e = 2^-m. If the weight of z on the actions that show survivors is
-    at most 2e for each survivor, those actions are played, eliminated or not; otherwise the survivors
-    are. An action goes if its interval, of radius 2 sd √(ln(T e²) / (2 count)), lies below another's.
-    After the last phase, the survivor with the best estimate is played. It needs the horizon T.
+    Algorithm 2 of Buccapatnam et al. (2018). Phase m brings each surviving action to ⌈2 ln(T e²) / e²⌉
+    observations, with e = 2^-m. If Σz is at most 2e for each survivor, the actions that show survivors are
+    played in proportion to z, eliminated or not; otherwise the survivors are. An action goes if its
+    interval, of radius 2 sd √(ln(T e²) / (2 count)), lies below another's. It needs the horizon T.
 
-    The counts make each radius at most e sd, as elimination needs. The factor 2 in the choice of whom to
-    play is recalled from the paper, and not checked against it.
+    Where the paper is silent, plays are rounded up, and after the last phase the survivor with the best
+    estimate is played.
 
     Parameters
     ----------

@@ -17,7 +17,8 @@ from .base import unless_even, unless_loops
 @compiled
 class SweepState(NamedTuple):
     sign: float
-    """1 for rewards and -1 for costs, over the scale of the outcomes."""
+    scales: Floats
+    """Twice each arm's noise level."""
     log_risk: float
     active: ArmSet
     waiting: ArmSet
@@ -49,11 +50,11 @@ def _end_sweep(state: SweepState) -> None:
     active, progress = state.active, state.progress
     progress[1] += 1
     if progress[1] >= 2 * state.log_risk * progress[0] ** 2:
-        best = -math.inf
+        best_lower, radius = -math.inf, progress[1] / progress[0]
         for k in range(active.size[0]):
-            best = max(best, state.sums[active.arms[k]])
+            best_lower = max(best_lower, state.sums[active.arms[k]] - radius * state.scales[active.arms[k]])
         for arm in range(len(state.sums)):
-            if state.sums[arm] < best - 2 * progress[1] / progress[0]:
+            if state.sums[arm] + radius * state.scales[arm] < best_lower:
                 active.discard(arm)
             state.sums[arm] = 0.0
         progress[0], progress[1] = 2 * progress[0], 0
@@ -65,13 +66,10 @@ def _end_sweep(state: SweepState) -> None:
 class SweepElimination(Policy):
     """Eliminate in phases made of sweeps, without ever seeing the graph.
 
-    After Cohen, Hazan and Koren, "Online learning with feedback graphs without the graphs", ICML 2016.
+    Algorithms 1 and 2 of Cohen, Hazan and Koren (2016).
     A sweep plays survivors that it has not yet seen, uniformly, and keeps one sample of each survivor.
-    A phase has ⌈2 ln(2KT) / ε²⌉ sweeps, drops the arms whose mean in that phase is more than 2ε · 2 sd
-    behind, and halves ε, which starts at 1/4. It needs the horizon T.
-
-    By Hoeffding's inequality these constants keep the best arm. They are recalled from the paper, and not
-    checked against it.
+    A phase has ⌈2 ln(2KT) / ε²⌉ sweeps, drops an arm if its mean in that phase plus ε · 2 sd is below
+    another's minus that, and halves ε, which starts at 1/4. It needs the horizon T.
     """
 
     name = "sweep-elimination"
@@ -81,8 +79,13 @@ class SweepElimination(Policy):
         return unless_loops(structure) or unless_even(structure)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> SweepState:
-        n, sign = structure.n_items, payoff(structure).sign / (2 * float(structure.sd.max()))
+        n, sign = structure.n_items, payoff(structure).sign
         learnt = all_arms(n), all_arms(n), np.zeros(n), np.array([4, 0])
         return SweepState(
-            sign, math.log(2 * n * self.known_horizon(horizon)), *learnt, np.zeros(1, np.int64), rng
+            sign,
+            2 * structure.sd,
+            math.log(2 * n * self.known_horizon(horizon)),
+            *learnt,
+            np.zeros(1, np.int64),
+            rng,
         )

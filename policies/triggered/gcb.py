@@ -149,9 +149,8 @@ class GCB(ProvedPolicy):
 
     With n sweeps and f(t) = ln t + 2 ln(the number of actions), it plays the best action under the clipped
     estimate if that leads the second best by more than √(A f(t) / n), or if n > t^(2/3) f(t). Otherwise it
-    plays each observer once. After Lin, Abrahao, Kleinberg, Lui and Chen, ICML 2014.
-    The 24 in A is recalled, and not checked against the paper.
-    Only sweeps are learnt from, and the defaults explore for very long.
+    plays each observer once. Algorithm 1 of Lin et al. (2014), with the constants of its theorems.
+    As a departure, the estimate is clipped to the outcomes' range, which can only lower its error.
 
     Parameters
     ----------

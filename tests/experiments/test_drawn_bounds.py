@@ -1,7 +1,9 @@
 import math
 
+import numpy as np
 import polyarm as pa
 import pytest
+from polyarm.experiments.result import confidence_interval
 
 REWARDS = pa.Gaussian([0.7, 0.6, 0.5, 0.4, 0.3])
 EDGELESS = pa.GraphBandit([], REWARDS)
@@ -34,3 +36,37 @@ def test_what_is_no_bound_on_regret_is_refused(result):
         result.plot(bound=7.5)
     with pytest.raises(pa.InputError, match="counts samples"):
         result.plot(bound=pa.sample_bound(pa.Bandit(REWARDS)))
+
+
+NINE = pa.load("bernoulli-9")
+PATH = pa.GraphBandit([(0, 1), (1, 2)], NINE.rewards)
+
+
+@pytest.mark.parametrize(
+    ("problem", "policy"),
+    [
+        *((NINE, each) for each in (pa.OSMD(), pa.OSMD(potential="sqrt"), pa.FPL(), pa.Exp3())),
+        *((PATH, each) for each in (pa.Exp3SET(), pa.ELP())),
+    ],
+)
+def test_a_tuned_bound_holds_at_each_round_of_its_run(problem, policy):
+    bound, run = policy.upper_bound(problem), pa.simulate(problem, policy, 100_000, runs=3)
+    regret, curve = (line.get_ydata() for line in run.plot(bound=bound).lines)
+    assert (regret <= curve).all()
+    assert curve[-1] == pytest.approx(bound(100_000))
+    assert curve[0] >= bound(100_000) / 3
+
+
+def test_a_tuned_bound_is_the_theorem_at_the_rate_of_the_run():
+    eta = math.sqrt(2 * math.log(9) / 9e5)
+    expected = math.log(9) / eta + eta * 9 * 2714 / 2
+    assert pa.regret_bounds(NINE, "osmd")["entropy"](2714, horizon=10**5) == pytest.approx(expected)
+    with pytest.raises(pa.InputError, match="horizon"):
+        pa.OSMD().upper_bound(NINE)(10, horizon=5)
+
+
+def test_bands_cover_the_mean_of_a_skewed_regret():
+    pool = pa.simulate(NINE, "thompson", 3000, runs=2000).regret["thompson"][:, -1]
+    for runs in 20, 50, 200:
+        low, high = confidence_interval(np.random.default_rng(0).choice(pool, (runs, 4000)))
+        assert 0.945 < np.mean((low <= pool.mean()) & (pool.mean() <= high)) < 0.985

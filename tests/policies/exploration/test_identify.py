@@ -114,13 +114,13 @@ def test_samples_are_ordered_above_the_bound():
     assert means == pytest.approx([1200, 6772, 6726, 15_500], rel=0.12)
     assert found[1].samples.max() < pa.hardness(G).clucb_samples()
     assert all(each.certified.all() and each.error_rate == 0 for each in found)
-    quick = pa.identify(G, threshold="heuristic", runs=200)
+    quick = pa.identify(pa.SemiBandit(TREES, pa.Gaussian(MEANS, 0.5)), threshold="heuristic", runs=200)
     assert (quick.samples.mean(), set(quick.statuses)) == (pytest.approx(527, rel=0.12), {"heuristic"})
     assert pa.identify(G, budget=200, runs=1000).error_rate == pytest.approx(0.06, abs=0.025)
 
 
 @pytest.mark.parametrize(
-    "method", [*(name for name in METHODS if name != "csar"), pa.TrackAndStop(threshold="bernoulli")]
+    "method", [*(name for name in METHODS if name != "csar"), pa.TrackAndStop(threshold="sub-gaussian")]
 )
 def test_errors_stay_within_delta(method):
     env = pa.SemiBandit(TREES, pa.Bernoulli([0.95, 0.9, 0.5, 0.55, 0.15]))
@@ -134,11 +134,23 @@ def test_track_and_stop_halves_clucb_on_k5():
     assert pa.identify(env, runs=20).samples.mean() < pa.identify(env, "clucb", runs=20).samples.mean() / 2
 
 
+@pytest.mark.parametrize(
+    ("means", "samples"), [([0.3, 0.21, 0.2, 0.19, 0.18], 1430), ([0.1, 0.05, 0.04, 0.03], 1375)]
+)
+def test_the_papers_threshold_keeps_the_bernoulli_divergence(means, samples):
+    found = pa.identify(pa.Bandit(pa.Bernoulli(means)), threshold="heuristic", delta=0.1, runs=1000)
+    assert found.samples.mean() == pytest.approx(samples, abs=130)
+
+
 def test_the_bernoulli_threshold_saves_samples_on_rare_events():
     env = pa.Bandit(pa.Bernoulli([0.06, 0.02, 0.0]))
-    found = pa.identify(env, threshold="bernoulli", runs=20)
+    found = pa.identify(env, runs=20)
     assert found.error_rate == 0
-    assert found.least_samples < found.samples.mean() < pa.identify(env, runs=20).samples.mean() / 3
+    assert (
+        found.least_samples
+        < found.samples.mean()
+        < pa.identify(env, threshold="sub-gaussian", runs=20).samples.mean() / 3
+    )
 
 
 @pytest.mark.parametrize("name", SMALL_SETS)

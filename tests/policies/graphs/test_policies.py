@@ -85,6 +85,26 @@ def test_ucb_lp_phases():
     assert np.bincount(arms).tolist() == [73, 63, 19]
 
 
+def test_ucb_lp_compares_the_whole_dominating_set_with_the_survivors():
+    # Σz = 3. Once the two lone arms are gone, 3 > 2 · 4/2², though the centre alone shows all four survivors.
+    state, graph = start(pa.UCBLP(), [(0, 4), (1, 4), (2, 4), (3, 4)], 7)
+    arms = play(state, graph, [0.99] * 4 + [0, 0, 0], 3 * 19 + 44 + 4 * 144)
+    assert np.bincount(arms).tolist() == [144] * 4 + [63, 19, 19]
+
+
+@pytest.mark.parametrize(
+    ("c", "d"), [(4, 0.05), (4.2, 0.05), (4.2, 0.04), (5, 0.2), (5, 0.22), (9, 0.7), (9, 0.8)]
+)
+def test_epsilon_greedy_lp_has_a_bound_if_some_alpha_meets_the_corollary(c, d):
+    problem, alpha = pa.GraphBandit([], pa.Bernoulli([0.95, 0.05])), np.linspace(1.0001, 5, 10**5)
+    r = 3 * (alpha - 1) ** 2 / (8 * alpha - 2)
+    if (c > np.maximum(2 * alpha * d**2 / r, 4 * alpha)).any():
+        assert pa.EpsilonGreedyLP(c=c, d=d).upper_bound(problem).constant == pytest.approx(0.9 * c / d**2)
+    else:
+        with pytest.raises(pa.InputError, match="c above 4"):
+            pa.EpsilonGreedyLP(c=c, d=d).upper_bound(problem)
+
+
 def test_ucb_lp_brings_each_survivor_to_its_target():
     rng = np.random.default_rng(0)
     for _ in range(5):

@@ -89,6 +89,7 @@ def test_gcb_is_sublinear():
     problem = pa.load("partial-monitoring")
     early, late = regret_at(problem, "gcb", 10**5, 10**6)
     assert late < min(1.5 * early, pa.regret_bounds(problem, "gcb").tightest(10**6)(10**6))
+    assert pa.GCB().upper_bound(problem)(10**6) == pytest.approx(346_277, abs=1)
 
 
 def test_gcb_with_own_signals_and_reward():

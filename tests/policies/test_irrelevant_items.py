@@ -1,0 +1,36 @@
+"""An item that is very poor, or in no action, must not disturb the comparison of the others."""
+
+import numpy as np
+import polyarm as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+GRAPH_POLICIES = ["ucb-n", "ucb-maxn", "ucb-lp", "epsilon-greedy-lp", "lp-tracking", "graph-elimination"]
+GRAPH_POLICIES += ["sweep-elimination", "ts-n", "ids-n", "idsn-lp", "ids-lp"]
+PLAIN_POLICIES = ["ucb1", "kl-ucb", "thompson", "epsilon-greedy", "d-ucb", "sw-ucb", "cusum-ucb", "pht-ucb"]
+PAIRS = [[0, 1], [1, 2], [2, 3], [0, 3]]
+
+
+def with_cost(cost, place):
+    return pa.Gaussian(np.insert([1.0, 2, 3], place, cost), 0.3)
+
+
+@pytest.mark.parametrize("place", [0, 3])
+@pytest.mark.parametrize("policy", GRAPH_POLICIES + PLAIN_POLICIES)
+def test_one_huge_cost_spoils_no_policy(policy, place):
+    problems = (pa.GraphBandit([(1, 2)], with_cost(cost, place), minimize=True) for cost in (1e4, 1e18))
+    large, huge = (pa.simulate(each, policy, 1000, runs=3).plays[policy].mean(axis=0) for each in problems)
+    assert huge == pytest.approx(large, abs=40)
+
+
+@settings(derandomize=True, deadline=None, max_examples=10)
+@given(st.lists(st.integers(1, 9), min_size=5, max_size=5), st.sampled_from(["cucb", "fpl", "osmd"]))
+def test_an_item_in_no_action_changes_no_upper_bound(tenths, policy):
+    plain, padded = (
+        pa.regret_bounds(pa.SemiBandit(pa.Listed(d, PAIRS), pa.Bernoulli(np.divide(tenths[:d], 10))), policy)
+        for d in (4, 5)
+    )
+    assert [bound(1e4) for bound in padded.values()] == pytest.approx(
+        [bound(1e4) for bound in plain.values()]
+    )
