@@ -1,15 +1,31 @@
-"""Time limits and Ctrl-C, for Python and for compiled code."""
+"""Clocks, time limits and Ctrl-C, for Python and for compiled code."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from .arrays import number
 from .compile.callback import check_clock
+from .compile.dispatcher import compiling
 from .jit import jit, working_time
 
 _deadline = ContextVar("deadline", default=math.inf)
+_delegated = ContextVar("delegated", default=0.0)
+
+
+def cpu_time() -> float:
+    """Return the processor time of this thread and of the solver threads that it waited for, less compiling.
+
+    Times are reported by this clock, since other processes and other threads do not move it.
+    """
+    return time.thread_time() - compiling.cpu_seconds + _delegated.get()
+
+
+def add_cpu_time(seconds: float) -> None:
+    """Add to `cpu_time` the work that another thread did for this one."""
+    _delegated.set(_delegated.get() + seconds)
 
 
 class TimeUp(Exception):

@@ -1,6 +1,5 @@
 """Reward families: the true distribution of each item's outcome."""
 
-import copy
 import math
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from . import sampler
 from .arrays import TYPED_PRECISION, Floats, floats, number, per_item, require, table_rows
 from .compile.link import NO_LINK, link_to
 from .errors import InputError
+from .frozen import Frozen, edited
 from .names import BY_POSITION, Labels, Names, names_of, square, taken, unnamed
 from .sampler import RarerFamily, Sampler
 
@@ -29,7 +29,7 @@ def noise_level(sd: ArrayLike | None, support: tuple[float, float], n_items: int
     return result
 
 
-class Rewards:
+class Rewards(Frozen):
     """Independent outcomes, one distribution an item.
 
     A user's own family subclasses this, calls ``super().__init__``, and defines `sample`.
@@ -57,6 +57,7 @@ class Rewards:
     """The parameters that had names, and those that had none but differ from item to item."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if cls._code != sampler.PYTHON and cls.sample is not Rewards.sample:
             raise InputError(
                 f"{cls.__name__}.sample would never be called, as {cls.family} rewards are drawn by compiled "
@@ -82,7 +83,6 @@ class Rewards:
             sd[forbidden & np.isinf(sd)] = sd[~forbidden].max()
         self.sd = noise_level(sd, self.support, len(self.means))
         self._parameters: Floats = self.means[:, None].copy()
-        self._drawn_means = self.means.copy()
 
     def joined(self, labels: Labels) -> Self:
         """Return these rewards in the order of some items, if the parameters named theirs."""
@@ -111,18 +111,19 @@ class Rewards:
         means = self.means.clip(kept.min(), kept.max())
         if self._code != sampler.PYTHON:
             return self._rebuilt(self._arguments() | {"means": means})
-        result = copy.copy(self)
-        result.means = means
+        with edited(self) as result:
+            result.means = means
         return result
 
     def _arguments(self) -> dict[str, Any]:
         return {key: value for key, value in self.spec().items() if key != "family"}
 
     def _rebuilt(self, arguments: dict[str, Any]) -> Self:
-        result = copy.copy(self)
-        result.names, result._named, result._listed = None, (), ()
         # A user's subclass may take other arguments than the family that draws its outcomes.
-        next(cls for cls in type(self).__mro__ if "_code" in vars(cls)).__init__(result, **arguments)  # type: ignore[misc]
+        family = next(cls for cls in type(self).__mro__ if "_code" in vars(cls))
+        with edited(self) as result:
+            result.names, result._named, result._listed = None, (), ()
+            family.__init__(result, **arguments)  # type: ignore[misc]
         return result
 
     def _in_one_order(self, **parameters: Any) -> list[Any]:
@@ -147,8 +148,6 @@ class Rewards:
 
     def sampler(self, key: int) -> Sampler:
         """Return the compiled sampler of the run with this noise key."""
-        if self._code != sampler.PYTHON and not np.array_equal(self.means, self._drawn_means):
-            raise InputError(f"The means of {self!r} were changed. Make new rewards, and a new problem.")
         if self._code in (sampler.BERNOULLI, sampler.GAUSSIAN):
             return Sampler(self._code, key, self._parameters, NO_LINK)
         outcome = np.zeros((1, 1))

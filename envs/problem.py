@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Ints, flag, integer, item_list, require
 from ..core.errors import InputError, unknown
+from ..core.frozen import Frozen
 from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
 from .means.range import Range
@@ -33,7 +34,7 @@ class Feedback(NamedTuple):
     context: Any = None
 
 
-class Structure:
+class Structure(Frozen):
     """What a learner may know of a problem: never its means.
 
     Parameters
@@ -174,7 +175,7 @@ class World(Protocol):
         """Return the action's regret in this round. It is called after `step`."""
 
 
-class Problem(ABC):
+class Problem(Frozen, ABC):
     """A structure together with the truth that learners must find."""
 
     structure: Structure

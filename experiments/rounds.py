@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import typeof
 
 from ..core.arrays import Floats, Ints
-from ..core.compile.link import outline
-from ..core.jit import borrow, inline, is_compiled, jit, working_time
+from ..core.clock import cpu_time
+from ..core.jit import borrow, inline, is_compiled, jit, specialised
 from ..core.seeding import noise_key, policy_rng
 from ..envs.problem import Problem, World
 from ..policies.base import Policy, State
@@ -50,18 +49,11 @@ def _play_compiled(state: State, world: World, tally: Tally, first: int, last: i
     _play(borrow(state), borrow(world), borrow(tally), first, last, checkpoint)
 
 
-_loops: dict[object, Any] = {}
-
-
 def _loop_for(state: State, world: World, tally: Tally) -> Any:
     """Return the loop for all runs of one policy on one problem, whose states must agree in their types."""
     if not (is_compiled(state) and is_compiled(world)):
         return _play.py_func  # type: ignore[attr-defined]
-    # Numba would work out the type of a state with a generator anew at each call, which is slow.
-    arguments = state, world, tally, 1, 0, 0
-    if (key := outline(arguments)) not in _loops:
-        _loops[key] = _play_compiled.compile(tuple(map(typeof, arguments)))  # type: ignore[attr-defined]
-    return _loops[key]
+    return specialised(_play_compiled, state, world, tally, 1, 0, 0)
 
 
 def default_checkpoints(horizon: int) -> Ints:
@@ -106,9 +98,9 @@ def play_runs(
         done = 0
         while done < horizon:
             rounds = min(chunk, horizon - done)
-            start = working_time()
+            start = cpu_time()
             loop(state, world, tally, done + 1, done + rounds, int(checkpoints.searchsorted(done + 1)))
-            elapsed = working_time() - start
+            elapsed = cpu_time() - start
             seconds[row] += elapsed
             done += rounds
             advance(rounds)
@@ -128,7 +120,7 @@ def each_round(
     loop = _loop_for(state, world, tally)
     for t in range(1, horizon + 1):
         tally.plays.fill(0)
-        start = working_time()
+        start = cpu_time()
         loop(state, world, tally, t, t, 0)
-        seconds = working_time() - start
+        seconds = cpu_time() - start
         yield choices.repeat(tally.plays), seconds

@@ -10,10 +10,12 @@ from ..core.arrays import Ints, integer, number
 from ..core.clock import TimeUp, time_limit
 from ..core.discovery import named_subclasses
 from ..core.errors import InputError
+from ..core.frozen import is_built_in
 from ..core.jit import is_compiled
 from ..core.seeding import checked_seed, policy_rng
 from ..envs.problem import Feedback, Problem, Structure
-from .live import CheckedState, CompiledLearner, Learner
+from .checked import checked
+from .live import CompiledLearner, Learner
 from .parts.renumbered import Renumbered
 
 if TYPE_CHECKING:
@@ -77,13 +79,15 @@ class Policy:
         return structure.plain if structure.plain is not None and self.refusal(structure) else structure
 
     def checked_state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
-        """Return `state`, with each action checked if it is written in plain Python."""
+        """Return `state`, with each action checked unless it is built in and compiled."""
         state = self.state(seen := self.fitted(structure), horizon, rng)
+        if not (is_built_in(self.state) and is_compiled(state)):
+            state = checked(state, seen, self.label)
         if seen is not structure:
             if not is_compiled(state):
                 raise InputError(f"{self.label} is not compiled, so leave the forbidden arms out for it.")
             state = Renumbered(state, structure.open_arms.copy(), *np.zeros((2, 1), np.int64))
-        return state if is_compiled(state) else CheckedState(state, structure, self.label)
+        return state
 
     def require_fit(self, structure: Structure) -> None:
         """Raise an error that names the policies that fit, unless this one does."""

@@ -14,6 +14,7 @@ from ..core.errors import InputError
 from ..core.jit import compiled
 from ..envs.problem import Feedback, Structure
 from ..oracles.kernels.arcs import Arcs
+from .checked import CheckedCompiledState
 
 _INT, _FLOAT = np.dtype(np.int64), np.dtype(np.float64)
 _NUMBERS = (float, int)
@@ -22,27 +23,8 @@ _BAD_ACTION, _BAD_ITEM, _BAD_LENGTH, _BAD_OUTCOME, _BAD_PRECISION, _ARM_UNSEEN, 
 _UNSHOWN = 8
 
 
-class CheckedState:
-    """A state written in Python. Its actions are checked, since compiled worlds trust them."""
-
-    def __init__(self, state: Any, structure: Structure, label: str) -> None:
-        self.state, self._structure, self._label = state, structure, label
-
-    def select(self, t: int, context: Any) -> Ints:
-        action = self.state.select(t, context)
-        try:
-            return self._structure.checked_action(np.reshape(action, 1) if np.isscalar(action) else action)
-        except InputError as error:
-            raise InputError(f"{self._label} chose badly in round {t}: {error}") from None
-
-    def update(self, action: Ints, feedback: Feedback) -> None:
-        # The world reuses its arrays, and a user's state may keep what it is given.
-        items, outcomes, precisions, context = feedback
-        self.state.update(action, Feedback(items.copy(), outcomes.copy(), precisions.copy(), context))
-
-
 @compiled
-class _Rules(NamedTuple):
+class _FeedbackChecks(NamedTuple):
     n_choices: int
     arms: bool
     low: float
@@ -103,9 +85,9 @@ class _Rules(NamedTuple):
 
 
 @compiled
-class _Guarded(NamedTuple):
+class _LiveState(NamedTuple):
     state: Any
-    rules: _Rules
+    checks: _FeedbackChecks
     arm: Ints
     outcome: Floats
     precision: Floats
@@ -118,10 +100,10 @@ class _Guarded(NamedTuple):
         return result
 
     def update(self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats, context: Any) -> int:
-        fault = self.rules.fault(action, items, outcomes, precisions)
+        fault = self.checks.fault(action, items, outcomes, precisions)
         if not fault:
             self.state.update(
-                action, Feedback(items, outcomes, self.rules.precisions_of(items, precisions), context)
+                action, Feedback(items, outcomes, self.checks.precisions_of(items, precisions), context)
             )
         return fault
 
@@ -129,7 +111,7 @@ class _Guarded(NamedTuple):
         return self.state.select(t, None)[0]  # type: ignore[no-any-return]
 
     def update_arm(self, arm: int, outcome: float) -> int:
-        self.arm[0], self.outcome[0], self.precision[0] = arm, outcome, self.rules.precisions[arm]
+        self.arm[0], self.outcome[0], self.precision[0] = arm, outcome, self.checks.precisions[arm]
         self.state.update(self.arm, Feedback(self.arm, self.outcome, self.precision, None))
         return 0
 
@@ -164,13 +146,14 @@ class Learner:
         low, high = max(structure.support[0], -LARGEST), min(structure.support[1], LARGEST)
         marks = np.zeros(structure.n_choices if structure.distinct_choices else 0, np.bool_)
         shown = structure.reach, np.zeros(structure.n_items, np.bool_)
-        self._rules = _Rules(
-            structure.n_choices, structure.arms, low, high, structure.sd**-2.0, marks, *shown
+        self._checks = _FeedbackChecks(
+            structure.n_choices, structure.arms, low, high, structure.item_precisions, marks, *shown
         )
 
     def select(self, context: Any = None) -> Ints:
         """Return the next action, as an array of numbers."""
-        return self._select((self.rounds + 1, self.structure.checked_context(context)))
+        arguments = self.rounds + 1, self.structure.checked_context(context)
+        return self.structure.ordered(self._select(arguments))
 
     def update(self, action: ArrayLike, feedback: Feedback) -> None:
         """Learn from ``Feedback(items, outcomes)``, which ``action`` showed."""
@@ -195,9 +178,9 @@ class Learner:
 
     def _update(self, arguments: tuple[Any, ...]) -> int:
         action, items, outcomes, precisions, context = arguments
-        fault = self._rules.fault(action, items, outcomes, precisions)
+        fault = self._checks.fault(action, items, outcomes, precisions)
         if not fault:
-            precisions = self._rules.precisions_of(items, precisions)
+            precisions = self._checks.precisions_of(items, precisions)
             self.state.update(action, Feedback(items, outcomes, precisions, context))
         return fault
 
@@ -223,9 +206,9 @@ class CompiledLearner(Learner):
     """
 
     def __init__(self, state: Any, structure: Structure, restart: "Callable[[], Learner] | None") -> None:
-        super().__init__(state, structure)
-        self._restart, self._limits = restart, (structure.n_choices, self._rules.low, self._rules.high)
-        self._guarded = _Guarded(state, self._rules, np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
+        super().__init__(state.state if isinstance(state, CheckedCompiledState) else state, structure)
+        self._restart, self._limits = restart, (structure.n_choices, self._checks.low, self._checks.high)
+        self._live = _LiveState(state, self._checks, np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
         # On these, an arm and its own valid outcome cross as plain numbers, which is quicker than arrays.
         has_context = type(structure).checked_context is not Structure.checked_context
         self._plain_arms = structure.arms and not (structure.noise_by_action or has_context)
@@ -234,11 +217,11 @@ class CompiledLearner(Learner):
 
     @cached_property
     def _select_arm(self) -> Callable[[tuple[int]], int]:
-        return bind(self._guarded, "select_arm", (0,))
+        return bind(self._live, "select_arm", (0,))
 
     @cached_property
     def _update_arm(self) -> Callable[[tuple[int, float]], int]:
-        return bind(self._guarded, "update_arm", (0, 0.0))
+        return bind(self._live, "update_arm", (0, 0.0))
 
     def select(self, context: Any = None) -> Ints:
         """Return the next action, as an array of numbers."""
@@ -269,14 +252,14 @@ class CompiledLearner(Learner):
     def _select(self, arguments: tuple[Any, ...]) -> Ints:
         kind = type(arguments[-1])
         if kind not in self._selects:
-            self._selects[kind] = bind(self._guarded, "select", arguments)
+            self._selects[kind] = bind(self._live, "select", arguments)
         return self._selects[kind](arguments)
 
     def _update(self, arguments: tuple[Any, ...]) -> int:
         kind = type(arguments[-1])
         if kind not in self._updates:
             example = (*(array.copy() for array in arguments[:-1]), arguments[-1])
-            self._updates[kind] = bind(self._guarded, "update", example)
+            self._updates[kind] = bind(self._live, "update", example)
         return self._updates[kind](arguments)
 
     def __reduce__(self) -> Any:

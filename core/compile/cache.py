@@ -3,6 +3,7 @@
 Numba's own cache misses edits to a callee's file, needs a writable install, and numbers its entries,
 so that two processes can overwrite each other's. Here an entry is one file, named by a hash of the
 function, its argument types, and the source of every module that they import, directly or not.
+It starts with a hash of its content, since damaged machine code would crash the process.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import os
 import pickle
 import re
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -28,6 +30,9 @@ from platformdirs import user_cache_path
 
 # Compiled code sees only globals, so imports inside functions do not count.
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+_DIGEST_BYTES = hashlib.sha256().digest_size
+_MOST_IDLE_SECONDS, _MOST_BYTES = 30 * 24 * 3600, 2 * 10**9
 
 
 def cache_folder() -> Path:
@@ -87,6 +92,21 @@ def _announce() -> None:
     )
 
 
+@cache
+def remove_old_entries(folder: Path) -> None:
+    """Keep only the entries used in the last 30 days, and of those the latest 2 GB. Other files stay."""
+    entries = []
+    for path in folder.glob("polyarm.*-" + "[0-9a-f]" * 32):
+        with contextlib.suppress(OSError):  # Another process may be removing it too.
+            entries.append((path.stat(), path))
+    size = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        size += status.st_size
+        if size > _MOST_BYTES or time.time() - status.st_mtime > _MOST_IDLE_SECONDS:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
 class SourceCache(NullCache):  # type: ignore[misc]
     """Numba's cache interface, for one function."""
 
@@ -108,14 +128,17 @@ class SourceCache(NullCache):  # type: ignore[misc]
         path = self._path(signature, context.codegen())
         if path is None:
             return None
-        try:
-            payload = pickle.loads(path.read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        content = b""
+        with contextlib.suppress(OSError):
+            content = path.read_bytes()
+            path.touch()
+        digest, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+        if hashlib.sha256(payload).digest() != digest:
             _announce()
             return None
         # Loading needs Numba's runtime alone. Its typing and lowering rules take 0.3 s to import.
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *payload)
+        return CompileResult._rebuild(context, *pickle.loads(payload))
 
     def save_overload(self, signature: Any, result: Any) -> None:
         path = self._path(signature, result.codegen)
@@ -124,6 +147,7 @@ class SourceCache(NullCache):  # type: ignore[misc]
         # Without a writable folder, the next process compiles again.
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            partial = path.with_name(uuid.uuid4().hex)
-            partial.write_bytes(dumps(result._reduce()))
+            remove_old_entries(path.parent)
+            partial, payload = path.with_name(f"polyarm.partial-{uuid.uuid4().hex}"), dumps(result._reduce())
+            partial.write_bytes(hashlib.sha256(payload).digest() + payload)
             partial.replace(path)

@@ -1,6 +1,7 @@
 """Compiled functions, the methods of compiled NamedTuples, and borrowed arrays."""
 
 import gc
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -18,32 +19,62 @@ from numba.core.typing.templates import (
 )
 from numba.extending import intrinsic, register_model
 
+from ..frozen import is_built_in
+from ..interrupts import held_interrupt
 from .cache import SourceCache
 from .pipelines import CalleeCompiler, LeanCompiler
+from .typeof import outline, type_of, writable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class _Function(CPUDispatcher):  # type: ignore[misc]
-    compile_seconds = 0.0
+class _Compiling(threading.local):
+    """The time that this thread has spent on compiling, and how it hears Ctrl-C meanwhile."""
 
+    seconds = cpu_seconds = 0.0
+
+    def deliver_interrupt(self) -> None:
+        pass
+
+
+compiling = _Compiling()
+
+
+class _Function(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, locals={}, targetoptions=options, pipeline_class=LeanCompiler)
         self._cache = SourceCache(function)
         self._callees: dict[tuple[Any, ...], Any] = {}
+        self._entries: dict[tuple[Any, ...], Any] = {}
+
+    def __reduce__(self) -> Any:
+        return _Function, (self.py_func, self.targetoptions)
 
     def compile(self, signature: Any) -> Any:
-        # Compiling makes millions of objects, and searching them for garbage takes a tenth of its time.
-        collecting, start = gc.isenabled(), time.perf_counter()
-        gc.disable()
-        try:
-            return super().compile(signature)
-        finally:
-            _Function.compile_seconds += time.perf_counter() - start
-            if collecting:
-                gc.enable()
+        given = tuple(sigutils.normalize_signature(signature)[0])
+        if given not in self._entries:
+            shared = tuple(map(writable, given)) if is_built_in(self.py_func) else given
+            self._entries[given] = self._compile(shared)
+            if shared != given:
+                self._insert([each._code for each in given], self._entries[given], False)
+        return self._entries[given]
+
+    def _compile(self, signature: tuple[Any, ...]) -> Any:
+        # LLVM's callbacks and finalisers would swallow a KeyboardInterrupt.
+        with held_interrupt([]) as compiling.deliver_interrupt:  # type: ignore[method-assign]
+            # Compiling makes millions of objects, and searching them for garbage takes a tenth of its time.
+            collecting, start, cpu_start = gc.isenabled(), time.perf_counter(), time.thread_time()
+            gc.disable()
+            try:
+                return super().compile(signature)
+            finally:
+                compiling.seconds += time.perf_counter() - start
+                compiling.cpu_seconds += time.thread_time() - cpu_start
+                if collecting:
+                    gc.enable()
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
+        compiling.deliver_interrupt()
         # Numba would compile a callee once more for each constant that is passed to it.
         plain = {name: types.unliteral(each) for name, each in kws.items()}
         signature, args = self._compiler.fold_argument_types(tuple(map(types.unliteral, args)), plain)
@@ -61,14 +92,29 @@ class _Function(CPUDispatcher):  # type: ignore[misc]
 
 
 def working_time() -> float:
-    """Return the reading of a clock, in seconds, that stands still while code is compiled."""
-    return time.perf_counter() - _Function.compile_seconds
+    """Return the reading of a wall clock, in seconds, that stands still while code is compiled."""
+    return time.perf_counter() - compiling.seconds
 
 
 def dispatcher(function: F, *, inline: bool) -> F:
     """Return the function, to be compiled on its first call."""
     options = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": inline}
+    if not is_built_in(function):
+        options["boundscheck"] = True
     return cast(F, _Function(function, options))
+
+
+_specialised: dict[object, Any] = {}
+
+
+def specialised(function: F, *arguments: Any) -> F:
+    """Return a built-in ``@jit`` function for exactly the types of these arguments, with no dispatch.
+
+    Numba would work out the type of a state with a generator anew at each call, which is slow.
+    """
+    if (key := (function, outline(arguments))) not in _specialised:
+        _specialised[key] = cast(_Function, function).compile(tuple(map(type_of, arguments)))
+    return cast(F, _specialised[key])
 
 
 def is_compiled(state: object) -> bool:
@@ -114,10 +160,11 @@ def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(definition))
 
 
-def _disown(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    """Emit the code of `borrow`."""
     if isinstance(kind, types.BaseTuple):
         for position, member in enumerate(kind):
-            part = _disown(context, builder, member, builder.extract_value(value, position))
+            part = uncounted(context, builder, member, builder.extract_value(value, position))
             value = builder.insert_value(value, part, position)
     elif isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
         fields = cgutils.create_struct_proxy(kind)(context, builder, value=value)
@@ -135,4 +182,4 @@ def borrow(_: Any, state: Any) -> Any:
     Counting costs two atomic operations an array and call, which is most of a cheap round. Borrow only
     an argument that the caller keeps alive, and never hand a borrowed array back to Python.
     """
-    return state(state), lambda context, builder, _, args: _disown(context, builder, state, args[0])
+    return state(state), lambda context, builder, _, args: uncounted(context, builder, state, args[0])

@@ -3,23 +3,27 @@
 An algorithm that reaches an action set through a `Link` is compiled once, not once for each kind of
 set, and runs compiled on a set written in Python. A policy that solves a program now and then holds a
 link to a Python function, and stays compiled in between. Exceptions pass through links.
+
+A link holds addresses, so its copy is linked anew, to a copy of its target.
 """
 
-import weakref
+import inspect
 import zlib
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import typeof, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, models, register_model, unbox
 
 from ..arrays import Ints
+from ..errors import InputError
 from ..jit import compiled, jit
-from .dispatcher import _disown, borrow, is_compiled, method_type, primitive
+from .dispatcher import borrow, is_compiled, method_type, primitive, uncounted
+from .typeof import outline, type_of, writable
 
 
 class _Reference(types.Type):  # type: ignore[misc]
@@ -72,7 +76,7 @@ def _method(_: Any, reference: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # Borrowing again tells LLVM that there is nothing to count, which saves two calls an array.
         value = context.unpack_value(builder, state, _pointer(context, builder, args[0], state))
-        return _disown(context, builder, state, value)
+        return uncounted(context, builder, state, value)
 
     return method_type(state, reference.method)(reference), emit
 
@@ -117,7 +121,7 @@ def _enter_python(function: int, arguments: Any) -> int:
 
 
 def _fingerprint(arguments: Any) -> int:
-    return zlib.crc32(str(tuple(arguments)).encode())
+    return zlib.crc32(str(tuple(map(writable, arguments))).encode())
 
 
 @primitive
@@ -147,18 +151,30 @@ class Link(NamedTuple):
         """Call the function on a tuple of arguments, of the types that it was linked for."""
         return _call(self.table[0], self.table[1], self.table[2], arguments)  # type: ignore[no-any-return]
 
+    def __reduce__(self) -> Any:
+        return self.table.base.rebuild()  # type: ignore[union-attr]
 
-NO_LINK = Link(np.zeros(3, np.int64))
+
+class _Table(np.ndarray[Any, Any]):
+    """The memory of a link's table. It keeps alive what the addresses point to."""
+
+    rebuild: Callable[[], Any]
+    kept: object
+
+
+def _link(numbers: list[int], rebuild: Callable[[], Any], kept: object = None) -> Link:
+    table = _Table(3, np.int64)
+    table[:], table.rebuild, table.kept = numbers, rebuild, kept
+    table.flags.writeable = False
+    return Link(table.view(np.ndarray))
+
+
+NO_LINK = _link([0, 0, 0], lambda: (_no_link, ()))
 """Fills a field that is never called, so that its state keeps one type. Calling it raises ``TypeError``."""
 
 
-def outline(value: object) -> object:
-    """Return what decides the Numba type of a value, at a twentieth of the cost of ``typeof``."""
-    if isinstance(value, tuple):
-        return type(value), *map(outline, value)
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, value.flags.num
-    return type(value)
+def _no_link() -> Link:
+    return NO_LINK
 
 
 class _Code:
@@ -171,12 +187,10 @@ class _Code:
         self.address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
         self.fingerprint = _fingerprint(signature[-1]) if len(signature) > 1 else 0
 
-    def link(self, address: int, *kept: object) -> Link:
+    def link(self, address: int, rebuild: Callable[[], Any], kept: object) -> Link:
         if self.returns != types.int64:
             raise TypeError(f"A linked method must return an integer, not {self.returns}.")
-        table = np.array([self.address, address, self.fingerprint], np.int64)
-        _keep(table, *kept)
-        return Link(table)
+        return _link([self.address, address, self.fingerprint], rebuild, kept)
 
 
 _methods: dict[object, tuple[_Code, _Code]] = {}
@@ -185,20 +199,16 @@ _methods: dict[object, tuple[_Code, _Code]] = {}
 def _pinned(state: object, name: str, example: tuple[Any, ...]) -> tuple[Ints, _Code]:
     """Return a copy of a state in memory, and the code that calls a method on its address."""
     if (key := (name, outline(state), outline(example))) not in _methods:
-        kind = typeof(state)
-        _methods[key] = _Code(_pin, kind), _Code(_enter, _Reference(kind, name), typeof(example))
+        kind = type_of(state)
+        _methods[key] = _Code(_pin, kind), _Code(_enter, _Reference(kind, name), type_of(example))
     pin, method = _methods[key]
     return pin.call(state), method
-
-
-def _keep(owner: object, *kept: object) -> None:
-    weakref.finalize(owner, lambda _: None, kept).atexit = False
 
 
 def link_method(state: object, name: str, example: tuple[Any, ...]) -> Link:
     """Link to a method of a ``@compiled`` state, for arguments of the same types as ``example``."""
     memory, method = _pinned(state, name, example)
-    return method.link(memory.ctypes.data, memory, state)
+    return method.link(memory.ctypes.data, lambda: (link_method, (state, name, example)), memory)
 
 
 def link_function(function: Callable[..., int | None], example: tuple[Any, ...] = ()) -> Link:
@@ -207,12 +217,35 @@ def link_function(function: Callable[..., int | None], example: tuple[Any, ...] 
     def target(*arguments: Any) -> int:
         return int(function(*arguments) or 0)
 
-    return _Code(_enter_python, types.int64, typeof(example)).link(id(target), target)
+    def rebuild() -> Any:
+        if not _is_copied_whole(function):
+            raise InputError(
+                "This cannot be copied or saved, as its compiled code calls back into Python. Start another "
+                "with the same seed, and give it the same input."
+            )
+        return link_function, (function, example)
+
+    return _Code(_enter_python, types.int64, type_of(example)).link(id(target), rebuild, target)
+
+
+def _is_copied_whole(function: Any) -> bool:
+    """Return false if a copy of the function would go on sharing variables with it, as a closure's does."""
+    if isinstance(function, partial):
+        return all(map(_is_copied_whole, (function.func, *function.args, *function.keywords.values())))
+    return inspect.ismethod(function) or not getattr(inspect.unwrap(function), "__closure__", None)
 
 
 def link_to(target: Any, name: str, example: tuple[Any, ...]) -> Link:
     """Link to the method ``name`` of a compiled state, or else to a Python function."""
     return link_method(target, name, example) if is_compiled(target) else link_function(target, example)
+
+
+class _Bound(partial[Any]):
+    arguments: tuple[Any, ...]
+    memory: Ints
+
+    def __reduce__(self) -> Any:
+        return bind, self.arguments
 
 
 def bind(state: object, name: str, example: tuple[Any, ...]) -> Callable[[tuple[Any, ...]], Any]:
@@ -222,6 +255,6 @@ def bind(state: object, name: str, example: tuple[Any, ...]) -> Callable[[tuple[
     ``example``, contiguous arrays included, and the method must not return an array of the state.
     """
     memory, method = _pinned(state, name, example)
-    function = partial(method.call, memory.ctypes.data)
-    _keep(function, memory, state)
-    return cast(Callable[[tuple[Any, ...]], Any], function)
+    function = _Bound(method.call, memory.ctypes.data)
+    function.arguments, function.memory = (state, name, example), memory
+    return function

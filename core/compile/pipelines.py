@@ -5,6 +5,7 @@ that again for each caller up the chain. Here a callee stays LLVM code, merely s
 Python calls is built.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import binding as llvm
@@ -14,8 +15,10 @@ from numba.core.compiler import Compiler
 from numba.core.runtime.context import NRTContext
 from numba.core.typed_passes import NopythonRewrites
 
+from .boxing import Conversions
 
-class _Lean(JITCodeLibrary):  # type: ignore[misc]
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         # Only shrink the code, since the full passes run on all of it together in the end.
         module.data_layout = self._codegen._data_layout
@@ -27,7 +30,7 @@ class _Lean(JITCodeLibrary):  # type: ignore[misc]
         passes.run(module, builder)
 
 
-class _Unfinished(_Lean):
+class _CalleeLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -35,7 +38,7 @@ class _Unfinished(_Lean):
         self._finalized = True
 
 
-class _Counter(NRTContext):  # type: ignore[misc]
+class _ReferenceCounts(NRTContext):  # type: ignore[misc]
     """Reference counting that reads only the counts. Numba reads every field, which doubles the code."""
 
     def get_meminfos(self, builder: Any, kind: Any, value: Any, path: tuple[int, ...] = ()) -> list[Any]:
@@ -58,8 +61,9 @@ class LeanCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         context = self.state.targetctx = self.state.targetctx.subtarget()
-        context.nrt = _Counter(context, context.enable_nrt)
-        self.state.library = _Lean(context.codegen(), "entry")
+        context.nrt = _ReferenceCounts(context, context.enable_nrt)
+        context.get_python_api = partial(Conversions, context)
+        self.state.library = _Library(context.codegen(), "entry")
         self.state.library.enable_object_caching()
 
     def define_pipelines(self) -> list[Any]:
@@ -76,4 +80,4 @@ class CalleeCompiler(LeanCompiler):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.state.flags.no_compile = self.state.flags.no_cpython_wrapper = True
-        self.state.library = _Unfinished(self.state.targetctx.codegen(), "callee")
+        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")

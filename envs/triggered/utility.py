@@ -169,7 +169,7 @@ class ExpectedUtility(DistributionProblem):
         super().__init__(UtilityStructure(actions, utility, step=step, **noise), rewards, reference)
         points = self._atoms and self._atoms[0] / self.structure.step
         if points is None or np.abs(points - np.rint(points)).max() > ON_LATTICE:
-            self.structure.guarantee = None
+            object.__setattr__(self.structure, "guarantee", None)
 
     def value(self, action: ArrayLike) -> float:
         items, high = self.structure.distinct(action, "items"), self.structure.support[1]

@@ -1,14 +1,14 @@
-"""What a back end provides, and the ways in which Ctrl-C reaches a running solver."""
+"""What a back end provides, and the way in which Ctrl-C reaches a running solver."""
 
 import math
-import signal
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from typing import Literal, NamedTuple, Protocol, TypeVar
 
 from ...core.arrays import Floats
+from ...core.clock import add_cpu_time
 from .linear import LinearModel
 
 T = TypeVar("T")
@@ -60,39 +60,20 @@ def proved(bound: float) -> float:
     return bound if abs(bound) < SOLVER_INFINITY else -math.inf
 
 
-def _hears_ctrl_c() -> bool:
-    return threading.current_thread() is threading.main_thread() and callable(signal.getsignal(signal.SIGINT))
-
-
-def reclaim_interrupt() -> None:
-    """Hand Ctrl-C back to Python, after a solver that may have left it set to kill the process."""
-    if _hears_ctrl_c():
-        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
-
-
-@contextmanager
-def held_interrupt(presses: list[int]) -> Iterator[None]:
-    """Note Ctrl-C in ``presses``, for a solver's callback to see, and deliver it when the block ends."""
-    if not _hears_ctrl_c():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if presses:
-            presses.clear()
-            signal.raise_signal(signal.SIGINT)
-
-
 def in_background(work: Callable[[], T], stop: Callable[[], object] | None = None) -> T:
     """Run a solve in a thread, so that Ctrl-C is heard. Without ``stop``, it is then left to end alone."""
     result: Future[T] = Future()
+    seconds: list[float] = []
+
+    def timed() -> T:
+        try:
+            return work()
+        finally:
+            seconds.append(time.thread_time())
 
     def run() -> None:
         try:
-            result.set_result(work())
+            result.set_result(timed())
         except BaseException as error:
             result.set_exception(error)
 
@@ -105,4 +86,5 @@ def in_background(work: Callable[[], T], stop: Callable[[], object] | None = Non
         while stop is not None and not result.done():
             stop()
             wait([result], _WAKE_SECONDS)
+    add_cpu_time(sum(seconds))
     return result.result()

@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 from ...core.arrays import TIE, Floats, floats
 from ...core.clock import time_left
 from ...core.errors import InputError, SolverError
-from .engine import Claim, Status, held_interrupt
+from ...core.interrupts import held_interrupt
+from .engine import Claim, Status
 from .linear import LinearModel, ModelBuilder
 
 OPTIONS: dict[str, Any] = {

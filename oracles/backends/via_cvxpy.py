@@ -13,10 +13,11 @@ from scipy import sparse
 from ...core.arrays import Floats
 from ...core.clock import time_left
 from ...core.errors import InputError, SolverError
+from ...core.interrupts import reclaim_interrupt
 from . import highs
 from .checks import TOLERANCE
 from .dialects import dialect
-from .engine import Claim, Status, in_background, proved, reclaim_interrupt
+from .engine import Claim, Status, in_background, proved
 from .linear import LinearModel
 
 _STATUSES: dict[str, Status] = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Ints, flag, integer
 from ...core.errors import InputError, unknown
+from ...core.frozen import Frozen
 from ..backends.linear import sparse_rows
 from ..kernels.arcs import Arcs, arcs_of, matrix_of, tails_of
 from ..sets.edges import Edges, is_networkx
@@ -19,7 +20,7 @@ MOST_ARMS = 10_000_000
 _OPTIONS = ("directed", "self_loops", "nodes")
 
 
-class FeedbackGraph:
+class FeedbackGraph(Frozen):
     """Which arms each arm shows. Repeated edges count once.
 
     Parameters

@@ -1,6 +1,5 @@
 """The base class of action sets."""
 
-import copy
 import operator
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,6 +13,7 @@ from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list, requir
 from ...core.clock import check
 from ...core.compile.link import link_function, link_method
 from ...core.errors import InputError
+from ...core.frozen import Frozen, edited
 from ...core.names import Labels
 from ..backends.linear import LinearModel
 from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
@@ -23,7 +23,7 @@ MOST_ITEMS = 20_000_000
 _NOTHING = ()
 
 
-class ActionSet:
+class ActionSet(Frozen):
     """A family of subsets of ``n_items`` items, numbered from 0.
 
     A user's own set subclasses this, sets ``n_items``, and defines `best`: every policy, oracle and
@@ -41,6 +41,7 @@ class ActionSet:
     """What the user's numbers called the items, in a set that has no names of its own."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "best" in vars(cls) and "kernel" not in vars(cls) and cls.kernel is not ActionSet.kernel:
             raise InputError(
                 f"{cls.__name__}.best would never be called, as its base class has a compiled oracle. "
@@ -78,8 +79,8 @@ class ActionSet:
         """Return the set with these names for its items, unless it has its own."""
         if names is None or self.naming.schemes:
             return self
-        result = copy.copy(self)
-        result.item_names = names
+        with edited(self) as result:
+            result.item_names = names
         return result
 
     def without(self, items: ArrayLike) -> "ActionSet":

@@ -216,7 +216,6 @@ class Knapsack(SearchedSet):
         weights, self.item_names = labels_of(weights, "weights")
         self.weights = floats(weights, "weights")
         require(self.weights >= 0, self.weights, "weights", "be at least 0")
-        self.weights.flags.writeable = False
         self.capacity = number(capacity, "capacity", least=0, most=LARGEST)
         self.n_items = len(self.weights)
         self._sizes, self._room = _in_units(self.weights, self.capacity * (1 + TIE))

@@ -236,7 +236,7 @@ def test_a_cell_in_which_every_policy_fails_spares_the_others(monkeypatch):
 def test_runs_against_another_reference_are_not_mixed(env, tmp_path):
     pa.simulate(env, ["cucb"], 10, out=tmp_path)
     other = pa.load(env.spec())
-    other.reference = "oracle"
+    vars(other)["reference"] = "oracle"
     with pytest.raises(pa.InputError, match="measured against"):
         pa.simulate(other, ["cucb"], 10, runs=2, out=tmp_path)
 

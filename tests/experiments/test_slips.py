@@ -82,12 +82,6 @@ def test_an_override_that_would_be_ignored_is_refused():
         type("Fewer", (pa.MSets,), {"best": lambda self, weights, fixed: []})
 
 
-def test_means_changed_in_place_are_refused(env):
-    env.means[0] = 0.9
-    with pytest.raises(pa.InputError, match="were changed"):
-        pa.simulate(env, ["cucb"], 5)
-
-
 def test_minimize_is_not_read_from_text():
     with pytest.raises(pa.InputError, match="true or false"):
         pa.Bandit(pa.Bernoulli([0.5]), minimize="false")

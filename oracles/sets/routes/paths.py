@@ -1,6 +1,5 @@
 """Simple paths between two nodes of a graph."""
 
-import copy
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from ....core.arrays import Bools, Ints, Signs, item_list
 from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
+from ....core.frozen import edited
 from ....core.names import Labels
 from ...backends.linear import LinearModel, ModelBuilder
 from ..diagrams.diagram import Diagram
@@ -68,10 +68,10 @@ class Paths(SearchedSet):
 
     def restricted(self, forbidden: Ints) -> "Paths":
         """Return the paths of the graph without these edges, so that every shortcut for routes applies."""
-        result = copy.copy(self)
-        result.forbidden, result.allowed = np.union1d(self.forbidden, forbidden), self.allowed.copy()
-        result.allowed[forbidden] = False
-        result._prune(" without a forbidden edge")
+        with edited(self) as result:
+            result.forbidden, result.allowed = np.union1d(self.forbidden, forbidden), self.allowed.copy()
+            result.allowed[forbidden] = False
+            result._prune(" without a forbidden edge")
         return result
 
     def _prune(self, proviso: str) -> None:

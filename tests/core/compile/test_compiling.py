@@ -58,9 +58,12 @@ def test_a_time_limit_ends_a_compiled_loop():
 
 def test_compiling_does_not_use_up_a_time_limit(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("polyarm.core.compile.dispatcher.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(
+        "polyarm.core.compile.dispatcher.time",
+        SimpleNamespace(perf_counter=lambda: now[0], thread_time=float),
+    )
     monkeypatch.setattr(CPUDispatcher, "compile", lambda *_: now.__setitem__(0, now[0] + 60))
-    monkeypatch.setattr("polyarm.core.compile.dispatcher._Function.compile_seconds", 0.0)
+    monkeypatch.setattr("polyarm.core.compile.dispatcher.compiling.seconds", 0.0)
     with clock.time_limit(5):
         jit(lambda: 0).compile(())
         now[0] += 2
