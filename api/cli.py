@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -10,6 +11,7 @@ import socket
 import sys
 import threading
 import time
+import traceback
 import warnings
 from typing import TextIO
 
@@ -44,6 +46,9 @@ class _Commands(click.Group):
             if isinstance(error, CertificateError):
                 ctx.exit(VIOLATION)
             ctx.exit(SOLVER_FAILED if isinstance(error, SolverError) else BAD_INPUT)
+        except MemoryError:
+            click.echo("Error: out of memory. Try a smaller instance, or fewer runs.", err=True)
+            ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
@@ -88,4 +93,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     _exit_soon_after_ctrl_c()
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-    cli(prog_name="polyarm", obj=_reserved_stdout)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A Windows code page lacks most Greek letters.
+    try:
+        cli(prog_name="polyarm", obj=_reserved_stdout)
+    except Exception:  # Python's own exit status would be that of a violation.
+        traceback.print_exc()
+        sys.exit(SOLVER_FAILED)

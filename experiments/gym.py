@@ -10,7 +10,7 @@ from gymnasium import spaces
 from ..core.arrays import Ints, integer
 from ..core.errors import InputError
 from ..core.seeding import noise_key
-from ..envs.problem import Problem
+from ..envs.problem import Problem, World
 from ..envs.semibandit import SemiBandit
 from ..policies.base import fitting
 from .storage.store import describe_problem
@@ -61,25 +61,44 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         self.observation_space = spaces.Dict(seen=spaces.MultiBinary(structure.n_items), outcomes=outcomes)
         # Without a seed, Gymnasium asks for fresh entropy, so that copies of an environment differ.
         self._seed, self._run, self._t = int(self.np_random.integers(2**63)), -1, self.horizon
+        self._played: list[Ints] | None = None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
         self._seed, self._run = (self._seed, self._run + 1) if seed is None else (seed, 0)
-        self._world, self._t = self.problem.world(noise_key(self._seed, self._run), self.horizon), 0
+        self._world, self._t, self._played = self._new_world(), 0, []
         return self._observation(np.zeros(0, np.int64), np.zeros(0)), self._next_context()
 
     def step(self, action: Any) -> tuple[dict[str, Any], float, bool, bool, dict[str, Any]]:
-        if self._t == self.horizon:
+        if self._played is None or self._t == self.horizon:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
         structure = self.problem.structure
         items = structure.checked_action(np.atleast_1d(action))
         self._t += 1
+        self._played.append(items)
         feedback = self._world.step(self._t, items)
         regret = float(self._world.gap(self._t, items))
         observation, reward = self._observation(feedback.items, feedback.outcomes), -regret
         if structure.arms or isinstance(self.problem, SemiBandit):
             reward = float(observation["outcomes"][items].sum()) * (-1 if structure.minimize else 1)
         return observation, reward, False, self._t == self.horizon, {"regret": regret, **self._next_context()}
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A world may call back into Python, so a copy makes its own, and plays the episode so far again.
+        return {name: value for name, value in vars(self).items() if name != "_world"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._played is not None:
+            self._world, self._played = self._new_world(), list(self._played)
+            for t, items in enumerate(self._played, 1):
+                self._world.context(t)
+                self._world.step(t, items)
+                self._world.gap(t, items)
+            self._next_context()
+
+    def _new_world(self) -> World:
+        return self.problem.world(noise_key(self._seed, self._run), self.horizon)
 
     def _observation(self, items: Ints, outcomes: Any) -> dict[str, Any]:
         n_items = self.problem.structure.n_items

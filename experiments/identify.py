@@ -2,10 +2,9 @@
 
 import dataclasses
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from ..policies.exploration.csar import CSAR
 from ..policies.exploration.elimination import MatroidMethod
 from ..policies.exploration.search import MOST_SAMPLES
 from ..policies.exploration.sums import has_quick_sums
+from .processes import WorkerDied, in_processes
 from .simulate import checked_jobs
 
 MOST_STORED_COUNTS = 2 * 10**8
@@ -196,6 +196,22 @@ def _play_all(problem: SemiBandit, method: Method, seed: int, runs: range) -> li
     return list(_play(problem, method, seed, runs))
 
 
+def _play_in_processes(
+    problem: SemiBandit, method: Method, seed: int, runs: range, jobs: int
+) -> Iterator[Run]:
+    from joblib import effective_n_jobs
+
+    step = -(-len(runs) // (8 * effective_n_jobs(jobs)))
+    waiting = deque(partial(_play_all, problem, method, seed, runs[k : k + step]) for k in runs[::step])
+    ended = {}
+    for call, outcome in in_processes(jobs, list(waiting)):
+        if isinstance(outcome, WorkerDied):
+            raise outcome
+        ended[call] = outcome
+        while waiting and waiting[0] in ended:
+            yield from ended.pop(waiting.popleft())
+
+
 def identify(
     problem: Problem,
     method: Method | type[Method] | str | None = None,
@@ -243,13 +259,7 @@ def identify(
     chosen = _with_practical_limit(problem, chosen)
     results = _play(problem, chosen, seed, range(runs))
     if jobs != 1:
-        from joblib import Parallel, delayed, effective_n_jobs
-
-        step = -(-runs // (8 * effective_n_jobs(jobs)))
-        calls = (
-            delayed(_play_all)(problem, chosen, seed, range(runs)[k : k + step]) for k in range(0, runs, step)
-        )
-        results = chain.from_iterable(Parallel(n_jobs=jobs, return_as="generator", max_nbytes=None)(calls))
+        results = _play_in_processes(problem, chosen, seed, range(runs), jobs)
     with progress_bar(progress, iterable=results, total=runs, unit=" runs") as bar:
         answers, counts, statuses = zip(*bar)
     return Identification(problem, chosen, list(answers), np.array(counts), list(statuses))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.clock import cpu_time
+from ..core.errors import InputError
 from ..core.jit import borrow, inline, is_compiled, jit, specialised
 from ..core.seeding import noise_key, policy_rng
 from ..envs.problem import Problem, World
@@ -73,6 +74,22 @@ class Runs:
     plays: Ints
     seconds: Floats
 
+    @classmethod
+    def empty(cls, n_runs: int, n_checkpoints: int, n_choices: int) -> "Runs":
+        """Return room for some runs."""
+        try:
+            plays = np.zeros((n_runs, n_choices), np.int64)
+            return cls(np.zeros((n_runs, n_checkpoints)), plays, np.zeros(n_runs))
+        except MemoryError:
+            raise InputError(f"The results of {n_runs:,} runs do not fit in memory. Ask for fewer.") from None
+
+    def fill(self, numbers: Ints, batch: "Runs") -> Ints:
+        """Copy in those runs of a batch that there is room for, and return their numbers."""
+        wanted = numbers < len(self.seconds)
+        for name, column in vars(self).items():
+            column[numbers[wanted]] = getattr(batch, name)[wanted]
+        return numbers[wanted]
+
 
 def play_runs(
     problem: Problem,
@@ -81,32 +98,37 @@ def play_runs(
     seed: int,
     runs: range,
     advance: Callable[[int], object] = lambda rounds: None,
+    *,
+    horizon: int | None = None,
 ) -> Runs:
-    """Play the given runs up to the last checkpoint, and report rounds to ``advance`` as they pass."""
-    horizon, structure = int(checkpoints[-1]), problem.structure
-    increments = np.zeros((len(runs), len(checkpoints)))
-    plays = np.zeros((len(runs), structure.n_choices), np.int64)
-    seconds = np.zeros(len(runs))
+    """Play the given runs up to the last checkpoint, and report rounds to ``advance`` as they pass.
+
+    With a later ``horizon``, play only the start of runs of that length.
+    """
+    last, structure = int(checkpoints[-1]), problem.structure
+    horizon = horizon or last
+    result = Runs.empty(len(runs), len(checkpoints), structure.n_choices)
     chunk = 16
     for row, run in enumerate(runs):
         state = policy.checked_state(structure, horizon, policy_rng(seed, run))
         make_world = problem.blind_world if policy.blind and is_compiled(state) else problem.world
         world = make_world(noise_key(seed, run), horizon)
-        tally = Tally(checkpoints, increments[row], plays[row])
+        tally = Tally(checkpoints, result.regret[row], result.plays[row])
         if row == 0:
             loop = _loop_for(state, world, tally)
         done = 0
-        while done < horizon:
-            rounds = min(chunk, horizon - done)
+        while done < last:
+            rounds = min(chunk, last - done)
             start = cpu_time()
             loop(state, world, tally, done + 1, done + rounds, int(checkpoints.searchsorted(done + 1)))
             elapsed = cpu_time() - start
-            seconds[row] += elapsed
+            result.seconds[row] += elapsed
             done += rounds
             advance(rounds)
             if rounds == chunk or elapsed > _CHUNK_SECONDS:
                 chunk = max(1, min(8 * rounds, int(rounds * _CHUNK_SECONDS / max(elapsed, 1e-9))))
-    return Runs(increments.cumsum(axis=1), plays, seconds)
+    result.regret.cumsum(axis=1, out=result.regret)
+    return result
 
 
 def each_round(

@@ -17,6 +17,7 @@ from ..policies.base import Policy
 from ..policies.names import as_policy
 from .result import Result
 from .rounds import Runs, default_checkpoints
+from .storage.replay import repeats
 from .storage.store import Store, regret_facts
 from .workers import Job, play_batches
 
@@ -24,7 +25,10 @@ PolicyLike = Policy | type[Policy] | str
 Policies = PolicyLike | Iterable[PolicyLike] | Mapping[str, PolicyLike]
 
 MOST_ROUNDS = 10**13
-MOST_STORED_NUMBERS = 10**9
+MOST_RESULT_BYTES = 4 * 10**9
+
+# A run's time, and its number in the lists of runs to play.
+_OTHER_NUMBERS_A_RUN = 8
 
 
 class PolicyFailed(UserWarning):
@@ -66,6 +70,25 @@ def checked_checkpoints(horizon: int, checkpoints: ArrayLike | None) -> Ints:
 def checked_jobs(jobs: int) -> int:
     """Return a number of worker processes, or -1 for every core."""
     return -1 if jobs == -1 else integer(jobs, "jobs", least=1, most=4096)
+
+
+def result_bytes(problem: Problem, n_policies: int, checkpoints: Ints, runs: int) -> int:
+    """Return the memory that the results of a simulation take."""
+    return 8 * runs * n_policies * (len(checkpoints) + problem.structure.n_choices + _OTHER_NUMBERS_A_RUN)
+
+
+def require_bytes(size: int, runs: int) -> None:
+    """Refuse results that would take too much memory."""
+    if size > MOST_RESULT_BYTES:
+        raise InputError(
+            f"The results of {runs:,} runs would take {size / 1e9:,.1f} GB, and the limit is "
+            f"{MOST_RESULT_BYTES / 1e9:g} GB. Ask for fewer at a time, each time with another seed."
+        )
+
+
+def require_room(problem: Problem, n_policies: int, checkpoints: Ints, runs: int) -> None:
+    """Refuse a simulation whose results would take too much memory."""
+    require_bytes(result_bytes(problem, n_policies, checkpoints, runs), runs)
 
 
 def simulate(
@@ -144,42 +167,33 @@ def attempt(
     rounds = checked_checkpoints(horizon, checkpoints)
     runs, seed = integer(runs, "runs", least=1), checked_seed(seed)
     jobs = None if jobs is None else checked_jobs(jobs)
-    stored = runs * len(chosen) * (len(rounds) + problem.structure.n_choices)
-    if stored > MOST_STORED_NUMBERS:
-        raise InputError(
-            f"The results of {runs:,} runs would take {8 * stored / 1e9:,.0f} GB. Ask for fewer."
-        )
+    require_room(problem, len(chosen), rounds, runs)
     for policy in chosen.values():
         policy.require_fit(problem.structure)
 
+    job = Job(problem, chosen, rounds, seed)
+    results = {label: Runs.empty(runs, len(rounds), problem.structure.n_choices) for label in chosen}
     store = None if out is None else Store.open(out, problem, chosen, rounds, seed)
-    batches = {label: list(store.batches(label)) if store else [] for label in chosen}
-    missing = {
-        label: np.setdiff1d(range(runs), np.concatenate([[-1], *(numbers for numbers, _ in each)])).tolist()
-        for label, each in batches.items()
-    }
+    missing = {}
+    for label, policy in chosen.items():
+        stored = store.read(label, results[label]) if store else np.zeros(runs, np.bool_)
+        if store and store.has_own_code(label, policy) and not repeats(job, label, stored, results[label]):
+            raise store.changed_code(label)
+        missing[label] = np.flatnonzero(~stored).tolist()
     failures: dict[str, Exception] = {}
     if total := sum(map(len, missing.values())) * int(rounds[-1]):
         if store:
             store.require_same_release()
         with progress_bar(progress, total=total, unit=" rounds", unit_scale=True) as bar:
-            job = Job(problem, chosen, rounds, seed)
             for label, numbers, outcome, _ in play_batches(job, missing, jobs, scheduler, bar.update):
                 if isinstance(outcome, Exception):
                     failures.setdefault(label, outcome)
                     continue
-                batches[label].append((np.array(numbers), outcome))
+                results[label].fill(np.array(numbers), outcome)
                 if store:
                     store.add(label, numbers, outcome)
     failures = {label: failures[label] for label in chosen if label in failures}
-    finished = {label: joined(each, runs) for label, each in batches.items() if label not in failures}
+    finished = {label: each for label, each in results.items() if label not in failures}
     return Result.of(
         finished, rounds, problem=problem, failures=failures, **regret_facts(problem, int(rounds[-1]))
     )
-
-
-def joined(batches: list[tuple[Ints, Runs]], runs: int) -> Runs:
-    """Return the runs below ``runs`` in order, each once, from batches with their numbers."""
-    numbers, first = np.unique(np.concatenate([numbers for numbers, _ in batches]), return_index=True)
-    columns = zip(*(vars(batch).values() for _, batch in batches))
-    return Runs(*(np.concatenate(column)[first[numbers < runs]] for column in columns))

@@ -19,7 +19,7 @@ from ..envs.files.schema import Spec, parse
 from ..envs.files.text import about, as_path, read_document
 from ..envs.problem import Problem
 from ..policies.base import Policy, as_text
-from .simulate import attempt, checked_checkpoints, labelled, report_failures
+from .simulate import attempt, checked_checkpoints, labelled, report_failures, require_bytes, result_bytes
 from .storage.store import claim, describe_problem
 from .sweep_result import Cell, Sweep
 
@@ -169,7 +169,12 @@ def run_experiment(
         with about(path := as_path(source)):
             spec = parse(ExperimentSpec, read_document(path) | given)
         plan = _plan(spec, path.parent)
-    integer(spec.runs, "runs", least=1)
+    runs = integer(spec.runs, "runs", least=1)
+    sizes = (
+        result_bytes(problem, len(policies), checked_checkpoints(rounds, options.get("checkpoints")), runs)
+        for _, problem, policies, rounds in plan
+    )
+    require_bytes(sum(sizes), runs)
     checked_seed(spec.seed)
     if out is not None:
         specification = {

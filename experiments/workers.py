@@ -1,5 +1,6 @@
 """Where batches of runs are played: in this process, in joblib's workers, or on a Dask cluster."""
 
+import hashlib
 import itertools
 import math
 import pickle
@@ -7,17 +8,24 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import cache, partial
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.arrays import Ints
 from ..core.errors import InputError
 from ..envs.problem import Problem
 from ..policies.base import Policy
+from .processes import WorkerDied, in_processes
 from .rounds import Runs, play_runs
 
 # About the most work that is lost with a killed process, unless one run takes longer.
 _BATCH_SECONDS = 1.0
+_BATCH_NUMBERS = 5_000_000
 _CONNECT_SECONDS = 10
+_FOLDERS = ("core", "oracles", "envs", "lowerbounds", "policies", "experiments")
 
 
 class Job(NamedTuple):
@@ -50,12 +58,13 @@ def _play(
     return PlayedBatch(label, runs, outcome, time.perf_counter() - start)
 
 
-class _Plan:
+class _Batches:
     """Cuts the missing runs into batches, which grow as the time of a run becomes known."""
 
-    def __init__(self, missing: Mapping[str, list[int]], n_workers: int) -> None:
+    def __init__(self, job: Job, missing: Mapping[str, list[int]], n_workers: int) -> None:
         self._missing, self._n_workers = missing, n_workers
         self._sizes = dict.fromkeys(missing, 1)
+        self._most_runs = _BATCH_NUMBERS // (len(job.checkpoints) + job.problem.structure.n_choices)
 
     def __iter__(self) -> Iterator[tuple[str, range]]:
         for label, runs in self._missing.items():
@@ -73,7 +82,7 @@ class _Plan:
     def learn(self, batch: PlayedBatch) -> PlayedBatch:
         fitting = int(len(batch.runs) * min(30.0, _BATCH_SECONDS / max(batch.seconds, 1e-9)))
         failed = isinstance(batch.outcome, Exception) or not self._sizes[batch.label]
-        self._sizes[batch.label] = 0 if failed else max(1, fitting)
+        self._sizes[batch.label] = 0 if failed else max(1, min(fitting, self._most_runs))
         return batch
 
 
@@ -98,10 +107,29 @@ def _client(scheduler: Any, jobs: int | None, stack: ExitStack) -> Any:
         raise InputError(f"No Dask scheduler answers at {scheduler!r}: {error}") from None
 
 
+@cache
+def release() -> str:
+    """Return the version of polyarm, with a hash of its source."""
+    digest = hashlib.sha256()
+    for folder in _FOLDERS:
+        root = Path(import_module(f"..{folder}", __package__).__path__[0])
+        for path in sorted(root.rglob("*.py"), key=Path.as_posix):
+            digest.update(path.read_text("utf-8").encode())
+    return f"polyarm {version('polyarm')} ({digest.hexdigest()[:8]})"
+
+
 def _on_dask(client: Any, job: Job, missing: Mapping[str, list[int]]) -> Iterator[PlayedBatch]:
     from distributed import KilledWorker, as_completed
 
-    plan = _Plan(missing, max(1, sum(client.nthreads().values())))
+    # A local function travels as code, so the scheduler needs no polyarm, and any worker can answer.
+    def play(wanted: str, *arguments: Any) -> Any:
+        try:
+            from .workers import _play_packed, release
+        except ImportError:
+            return "no polyarm, or an earlier one"
+        return _play_packed(*arguments) if release() == wanted else release()
+
+    plan = _Batches(job, missing, max(1, sum(client.nthreads().values())))
     tasks, waiting = iter(plan), as_completed(loop=client.loop)
     sent: dict[Any, tuple[str, range]] = {}
     try:
@@ -110,7 +138,7 @@ def _on_dask(client: Any, job: Job, missing: Mapping[str, list[int]]) -> Iterato
             for label, runs in itertools.islice(tasks, max(room, 0)):
                 # Bytes give each task its own copy: a set's scratch arrays cannot be shared by threads.
                 future = client.submit(
-                    _play_packed, _pack(job, label), label, runs.start, runs.stop, pure=False
+                    play, release(), _pack(job, label), label, runs.start, runs.stop, pure=False
                 )
                 sent[future] = label, runs
                 waiting.add(future)
@@ -120,8 +148,10 @@ def _on_dask(client: Any, job: Job, missing: Mapping[str, list[int]]) -> Iterato
             label, runs = sent.pop(future)
             try:
                 batch = future.result()
-            except KilledWorker as error:
-                batch = PlayedBatch(label, runs, error, 0.0)
+            except KilledWorker:
+                batch = PlayedBatch(label, runs, WorkerDied(), 0.0)
+            if isinstance(batch, str):
+                raise InputError(f"A Dask worker has {batch}. Install {release()} on every worker.")
             yield plan.learn(batch)
     finally:
         client.cancel(list(sent))
@@ -159,7 +189,7 @@ def play_batches(
     with ExitStack() as stack:
         client = _client(scheduler, jobs, stack)
         if client is None and jobs in (None, 1):
-            plan = _Plan(missing, 1)
+            plan = _Batches(job, missing, 1)
             yield from (plan.learn(_play(job, label, runs, advance)) for label, runs in plan)
             return
         for label in missing:
@@ -172,8 +202,11 @@ def play_batches(
 
 
 def _on_joblib(jobs: int, job: Job, missing: Mapping[str, list[int]]) -> Iterator[PlayedBatch]:
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import effective_n_jobs
 
-    plan = _Plan(missing, effective_n_jobs(jobs))
-    calls = (delayed(_play_packed)(_pack(job, label), label, runs.start, runs.stop) for label, runs in plan)
-    yield from map(plan.learn, Parallel(jobs, return_as="generator_unordered", batch_size=1)(calls))
+    plan = _Batches(job, missing, effective_n_jobs(jobs))
+    calls = (partial(_play_packed, _pack(job, label), label, runs.start, runs.stop) for label, runs in plan)
+    for call, batch in in_processes(jobs, calls):
+        _, label, start, stop = call.args
+        died = isinstance(batch, WorkerDied)
+        yield plan.learn(PlayedBatch(label, range(start, stop), batch, 0.0) if died else batch)

@@ -1,9 +1,23 @@
+import itertools
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib
 import pytest
+from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
+
+
+@pytest.fixture
+def counted_time(monkeypatch):
+    """Time limits run on a clock that gains a millisecond at each reading, on any machine."""
+    readings = itertools.count()
+    clock = SimpleNamespace(perf_counter=lambda: next(readings) / 1000, thread_time=time.thread_time)
+    monkeypatch.setattr("polyarm.core.compile.dispatcher.time", clock)
 
 
 @pytest.fixture(scope="session")

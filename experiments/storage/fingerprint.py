@@ -33,7 +33,7 @@ def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
             yield each.opname, each.argval
 
 
-class _Survey:
+class _Reachable:
     """The functions that some objects reach, and the numbers that those name."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class _Survey:
         if id(part) in self._seen:
             return
         self._seen[id(part)] = part
-        if isinstance(part, FunctionType) and _is_own(part.__module__):
+        if isinstance(part, FunctionType) and _is_own(part.__globals__.get("__name__", part.__module__)):
             self._visit_function(part)
         elif isinstance(part, type):
             for base in part.__mro__:
@@ -106,9 +106,24 @@ def own_code(problem: Problem, policy: Policy) -> str:
     It covers the functions and classes that are reached by name, and the numbers that they name but never
     assign to. Comments and docstrings do not count, nor do data files or installed libraries.
     """
-    survey = _Survey()
-    survey.visit_instance(problem, "problem")
-    survey.visit_instance(policy, "policy")
-    constants = {f"{name}={value}" for name, value in survey.numbers if name not in survey.assigned}
-    facts = sorted(survey.facts | constants)
+    reached = _Reachable()
+    reached.visit_instance(problem, "problem")
+    reached.visit_instance(policy, "policy")
+    constants = {f"{name}={value}" for name, value in reached.numbers if name not in reached.assigned}
+    facts = sorted(reached.facts | constants)
     return hashlib.sha256(repr(facts).encode()).hexdigest() if facts else ""
+
+
+def content_hash(value: Any) -> str:
+    """Return ``joblib.hash(value)``, also with the lambdas and local classes that pickle refuses."""
+    from joblib.hashing import NumpyHasher
+
+    class Hasher(NumpyHasher):  # type: ignore[misc]
+        def save(self, part: Any) -> None:
+            if isinstance(part, FunctionType) and "<" in part.__qualname__:
+                part = repr(list(_instructions(part.__code__)))
+            elif "<" in type(part).__qualname__:
+                part = type(part).__name__, vars(part)
+            super().save(part)
+
+    return str(Hasher().hash(value))

@@ -9,28 +9,34 @@ from ...core.errors import InputError
 from ...envs.files import load
 from ...envs.files.text import as_path
 from ..result import Result
-from ..simulate import joined
+from ..rounds import Runs
 from ..sweep_result import Cell, Sweep
 from .store import MANIFEST, Store, read_manifest
+
+
+def _first_runs(store: Store, label: str) -> Runs | None:
+    """Rows must be the same runs for every policy, so those after a missing one are held back."""
+    found = [
+        (numbers, batch.regret.shape[1], batch.plays.shape[1]) for numbers, batch in store.batches(label)
+    ]
+    if not found:
+        return None
+    numbers = np.unique(np.concatenate([each[0] for each in found]))
+    runs = Runs.empty(int(np.count_nonzero(numbers == np.arange(len(numbers)))), *found[0][1:])
+    return runs if store.read(label, runs).any() else None
 
 
 def _result(folder: Path) -> Result | None:
     store = Store(folder, read_manifest(folder))
     specification = store.manifest["specification"]
-    stored = {label: batches for label in store.labels if (batches := list(store.batches(label)))}
-    if not stored:
+    policies = {label: runs for label in store.labels if (runs := _first_runs(store, label))}
+    if not policies:
         return None
-    policies = {}
-    for label, batches in stored.items():
-        # Rows must be the same runs for every policy, so those after a missing one are held back.
-        numbers = np.unique(np.concatenate([numbers for numbers, _ in batches]))
-        if whole := int(np.count_nonzero(numbers == np.arange(len(numbers)))):
-            policies[label] = joined(batches, whole)
     problem = (
         None if "python" in specification["instance"] else load(specification["instance"], folder=folder)
     )
     checkpoints = np.array(specification["checkpoints"])
-    return Result.of(policies, checkpoints, problem=problem, **store.manifest["regret"]) if policies else None
+    return Result.of(policies, checkpoints, problem=problem, **store.manifest["regret"])
 
 
 def load_results(folder: str | os.PathLike[str]) -> Result | Sweep:

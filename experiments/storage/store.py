@@ -13,14 +13,15 @@ from typing import IO, Any
 
 import numpy as np
 
-from ...core.arrays import Ints
+from ...core.arrays import Bools, Ints
 from ...core.errors import InputError
+from ...core.frozen import is_built_in
 from ...envs.files.text import as_path
 from ...envs.files.writing import as_json
 from ...envs.problem import Problem
 from ...policies.base import Policy, as_text
 from ..rounds import Runs
-from .fingerprint import own_code
+from .fingerprint import content_hash, own_code
 
 FORMAT = 1
 MANIFEST = "experiment.json"
@@ -88,11 +89,9 @@ def describe_problem(problem: Problem) -> dict[str, Any]:
     try:
         return problem.spec()
     except InputError:
-        import joblib
-
         try:
             parts = {name: part for name, part in vars(problem).items() if not hasattr(type(problem), name)}
-            return {"python": repr(problem), "fingerprint": joblib.hash(parts)}
+            return {"python": repr(problem), "fingerprint": content_hash(parts)}
         except Exception as error:
             raise InputError(
                 f"Results on {problem!r} cannot be stored, as it has no fingerprint: {error}"
@@ -167,11 +166,28 @@ class Store:
             if not whole:
                 raise InputError(f"{path} is damaged. Delete it, and the same command plays its runs again.")
             if code != self._codes.get(label, code):
-                raise InputError(
-                    f"{self.folder} holds a different experiment: your code, or the version of Python, has "
-                    f"changed since {label} was run. Choose another folder, or delete {path.parent}."
-                )
+                raise self.changed_code(label)
             yield runs, batch
+
+    def read(self, label: str, room: Runs) -> Bools:
+        """Fill in the stored runs of a policy that there is room for, and return which those are."""
+        is_stored = np.zeros(len(room.seconds), np.bool_)
+        for runs, batch in self.batches(label):
+            is_stored[room.fill(runs, batch)] = True
+        return is_stored
+
+    def has_own_code(self, label: str, policy: Policy) -> bool:
+        """Return whether a policy's runs depend on code that is not polyarm's."""
+        in_python = "python" in self.manifest["specification"]["instance"]
+        return bool(self._codes[label]) or in_python or not is_built_in(type(policy))
+
+    def changed_code(self, label: str) -> InputError:
+        """Return the error for runs that the present code would not make."""
+        return InputError(
+            f"{self.folder} holds a different experiment: your code, what it reads, or the version of Python "
+            f"has changed since {label} was run, or it has randomness that is not from rng. Choose another "
+            f"folder, or delete {self._runs_of(label)}."
+        )
 
     def _runs_of(self, label: str) -> Path:
         return self.folder / f"policy-{self.labels.index(label)}"

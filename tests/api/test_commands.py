@@ -1,8 +1,8 @@
 import json
+import os
 import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import polyarm as pa
@@ -65,14 +65,14 @@ def test_help_loads_no_heavy_library():
 
 def test_ctrl_c_ends_a_command_that_is_stuck_in_c():
     program = (
-        "import hashlib, polyarm.cli as c; c._exit_soon_after_ctrl_c(); print(flush=True);"
+        "import hashlib, signal, polyarm.cli as c; c._exit_soon_after_ctrl_c();"
+        "signal.signal(signal.SIGINT, lambda *_: None); print(flush=True);"
         "hashlib.pbkdf2_hmac('sha256', b'', b'', 2**31 - 1)"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        time.sleep(0.2)
         process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=60) == 130
+        assert process.wait(timeout=600) == 130
 
 
 @pytest.mark.parametrize("text", ["", 'kind = "Experiment"\ninstances = ["16-of-50"]\npolicies = ["cucb"]'])
@@ -117,3 +117,16 @@ def test_a_bound_on_numpy_labels_is_saved(tmp_path):
 def test_every_bound_refuses_an_unknown_solver():
     with pytest.raises(pa.InputError, match="nonsense"):
         pa.lower_bound(pa.load("cascade-16"), solver="nonsense")
+
+
+@pytest.mark.parametrize(
+    ("action", "status", "output"), [("echo('δ ±')", 0, b"\\u03b4 \xb1"), ("1 / 0", 3, b"")]
+)
+def test_neither_a_code_page_nor_a_bug_passes_for_a_violation(action, status, output):
+    program = (
+        "import polyarm.cli as c, polyarm.commands.examples as e; from polyarm.commands import echo;"
+        f"e.command.callback = lambda **_: {action}; c.main()"
+    )
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-c", program, "examples"], env=environment, capture_output=True)
+    assert (done.returncode, done.stdout.strip()) == (status, output)

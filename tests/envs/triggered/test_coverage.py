@@ -58,7 +58,7 @@ def test_oracles_match_enumeration_and_plain_greedy(seed):
 
 def test_a_solve_that_is_cut_short_says_so():
     problem = pa.Coverage(*random_instance(0, 600, 150), 60)
-    answer = problem.solve(time_limit=0.05)
+    answer = problem.solve(time_limit=0)
     assert answer.status == "time-limit"
     assert problem.value(problem.oracle_action) <= answer.value + 1e-9 < answer.upper <= answer.value / 0.63
 

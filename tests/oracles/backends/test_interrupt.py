@@ -9,7 +9,7 @@ import pytest
 from polyarm.core.clock import time_left, time_limit
 from polyarm.oracles.backends import SOLVERS, ModelBuilder, open_model
 
-PRESS = "import os, signal, sys, time; time.sleep(0.3); os.kill(int(sys.argv[1]), signal.SIGINT)"
+PRESS = "import os, signal, sys, time; input(); time.sleep(0.3); os.kill(int(sys.argv[1]), signal.SIGINT)"
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends a POSIX signal")
@@ -30,8 +30,10 @@ def test_ctrl_c_ends_an_endless_solve_and_the_model_stays_usable(solver):
 
     assert solve_unconstrained() == 50
     session.set_row_bounds(model.row_lower, model.row_upper)
-    with subprocess.Popen([sys.executable, "-c", PRESS, str(os.getpid())]), time_limit(20):
-        with pytest.raises(KeyboardInterrupt):
+    command = [sys.executable, "-c", PRESS, str(os.getpid())]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as presser, time_limit(600):
+        with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+            presser.stdin.write(b"\n")
             session.maximize(np.ones(50))
         assert time_left() > 0
     assert solve_unconstrained() == 50

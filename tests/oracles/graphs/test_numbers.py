@@ -134,7 +134,7 @@ def test_dense_search_agrees_with_networkx():
         assert pa.oracles.independence(graph).lower == expected
 
 
-def test_time_limit_covers_building_the_models(monkeypatch):
+def test_time_limit_covers_building_the_models(monkeypatch, counted_time):
     """These models would take longer to load than the whole limit, so none may be opened."""
     monkeypatch.delattr("polyarm.oracles.graphs.search.open_model")
     graph = pa.FeedbackGraph(nx.fast_gnp_random_graph(1500, 0.03, 0))
@@ -144,7 +144,7 @@ def test_time_limit_covers_building_the_models(monkeypatch):
     assert sorted(arm for clique in numbers.clique_cover.witness for arm in clique) == list(range(1500))
 
 
-def test_a_graph_too_large_for_its_limit_is_not_split_in_python(monkeypatch):
+def test_a_graph_too_large_for_its_limit_is_not_split_in_python(monkeypatch, counted_time):
     for module in "independence", "cliques", "domination":
         monkeypatch.delattr(f"polyarm.oracles.graphs.{module}.row_sets")
     n = 30_000

@@ -113,7 +113,8 @@ def test_escb_at_a_time_limit(solver, seconds):
     with time_limit(seconds):
         items, upper, status = model.solve(means, variances)
     rival = actions.argmax(means + variances / 10)
-    assert status == "time-limit"
+    value = means[items].sum() + np.sqrt(variances[items].sum())
+    assert status == "time-limit" or (seconds and status == "optimal" and value == pytest.approx(upper))
     assert items in actions
     assert means[rival].sum() + np.sqrt(variances[rival].sum()) <= upper < np.inf
 

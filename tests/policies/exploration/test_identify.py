@@ -20,6 +20,11 @@ METHODS = list(named_methods())
 EXACT_METHODS = ["track-and-stop", "clucb", "coci", "exact-exp-gap"]
 
 
+@pytest.fixture(autouse=True)
+def untimed_bounds(monkeypatch):
+    monkeypatch.setattr("polyarm.experiments.identify._BOUND_SECONDS", None)
+
+
 def drive(method, structure, outcome, seed=0):
     search = method.start(structure, seed)
     while not search.done:
