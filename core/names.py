@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Ints
+from .arrays import Ints, unmasked
 from .errors import InputError
 
 BY_POSITION = "To go by position, pass a plain list, or set by = [] beside a file."
@@ -36,7 +36,8 @@ def names_of(values: Any, what: str, axis: str = "index") -> Names | None:
     """Return the keys of a dict or the index of a pandas object, or None if the values name no items."""
     if isinstance(values, Mapping):
         names = Names([_plain_name(key) for key in values])
-    elif hasattr(index := getattr(values, axis, None), "nlevels"):
+    elif hasattr(getattr(values, axis, None), "nlevels"):
+        index = getattr(values, axis)
         row_numbers = index.dtype.kind in "iu" and index.name is None
         if row_numbers and (not index.is_unique or np.array_equal(index, np.arange(len(index)))):
             return None
@@ -86,12 +87,21 @@ class Labels:
         order = self.order(names, what)
         return values.iloc[:, order] if axis == "columns" else taken(values, order)
 
+    def join_some(self, items: list[int], values: Any, what: str) -> Any:
+        """Return values in the order of some items, which they may call by their names or their numbers."""
+        index = getattr(values, "index", None)
+        # An index of 0, 1, ... holds item numbers too, unless it is the range that pandas gives any Series.
+        if hasattr(index, "nlevels") and not hasattr(index, "step") and set(values.index) == set(items):
+            values = values.rename_axis("item")
+        schemes = [[scheme[item] for item in items] for scheme in self.schemes]
+        return Labels(len(items), [*schemes, items], self.either_way).join(unmasked(values, what), what)
+
     def order(self, names: Names, what: str) -> Ints:
         """Return each item's position among ``names``. Missing, unknown and repeated names are refused."""
         keys = [_key(name) for name in names.keys]
         if keys in self._keys:  # Parallel edges share a name, and only their order tells them apart.
             return np.arange(self.size)
-        known = [sum(key in items for key in keys) for items in self._items]
+        known = self._known(keys)
         if known and max(known) >= (len(keys) if names.row_numbers else min(len(keys), 1)):
             best = [k for k, count in enumerate(known) if count == max(known)]
             first, *others = (self._matched(names, keys, scheme, what) for scheme in best)
@@ -114,6 +124,13 @@ class Labels:
         if len(keys) != self.size:
             raise InputError(f"Got {len(keys)} {what} for {self.size} items; pass one for each item.")
         return np.arange(self.size) if numbering is None else numbering
+
+    def count(self, names: Sequence[Hashable]) -> int:
+        """Return how many of these names are those of items."""
+        return max(self._known([_key(_plain_name(name)) for name in names]), default=0)
+
+    def _known(self, keys: list[Hashable]) -> list[int]:
+        return [sum(key in items for key in keys) for items in self._items]
 
     def _matched(self, names: Names, keys: list[Hashable], scheme: int, what: str) -> Ints:
         order, items, labels = np.full(self.size, -1), self._items[scheme], self.schemes[scheme]
@@ -141,7 +158,11 @@ class Labels:
             for item, key in enumerate(keys):
                 table.setdefault(key, []).append(item)
             if self.either_way:
-                table |= {key[::-1]: items for key, items in table.items() if key[::-1] not in table}  # type: ignore[index]
+                table |= {
+                    key[::-1]: items
+                    for key, items in table.items()
+                    if isinstance(key, tuple) and key[::-1] not in table
+                }
         return tables
 
 
@@ -176,7 +197,7 @@ def _plain_name(name: Any) -> Hashable:
         parts = tuple(map(_plain_name, name))
         return None if None in parts else parts
     if isinstance(name, Real) and not isinstance(name, bool):
-        return None if name != name else int(name) if float(name).is_integer() else float(name)  # type: ignore[call-overload]
+        return None if name != name else int(name) if float(name).is_integer() else float(name)
     return None if type(name).__name__ == "NAType" else name  # type: ignore[no-any-return]
 
 

@@ -77,9 +77,9 @@ class Rewards(Frozen):
         require(forbidden | ((low <= self.means) & (self.means <= high)), self.means, "means", rule)
         if forbidden.all():
             raise InputError("All means are infinite, which forbids every item.")
-        if forbidden.any() and np.shape(sd) == forbidden.shape:  # type: ignore[arg-type]
+        if forbidden.any() and np.shape(sd) == forbidden.shape:
             # As a share of an infinite mean, it would be infinite too.
-            sd = floats(sd, "sd", infinite=True)  # type: ignore[arg-type]
+            sd = floats(sd, "sd", infinite=True)
             sd[forbidden & np.isinf(sd)] = sd[~forbidden].max()
         self.sd = noise_level(sd, self.support, len(self.means))
         self._parameters: Floats = self.means[:, None].copy()
@@ -133,8 +133,10 @@ class Rewards(Frozen):
         if named:
             (self.names, *_), self._named = named.values(), tuple(named)
             self._listed = tuple(key for key in values if key not in named and _varies(key, values[key]))
+            pairs = all(isinstance(name, tuple) and len(name) == 2 for name in self.names.keys)
+            labels = Labels(len(self.names.keys), [self.names.keys], either_way=pairs)
             for key in self._named[1:]:
-                order = Labels.of(self.names.keys).order(named[key], key)
+                order = labels.order(named[key], key)
                 values[key] = taken(values[key], order)
                 if key == "covariance":
                     values[key] = [taken(row, order) for row in values[key]]

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 from pydantic import model_validator
 
 from ...core.errors import InputError
 from ...core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
-from .graphs.graph import Graph
+from .graphs.graph import Attributes
 from .numbers import Numbers, Share
 from .schema import Spec
 
@@ -54,7 +55,7 @@ class RewardsSpec(Spec):
         return {key: value for key, value in self if isinstance(value, Numbers)}
 
     def build(
-        self, folder: Path, graph: Graph | None = None, *, grid: tuple[int, int] | None = None
+        self, folder: Path, graph: Attributes | None = None, *, grid: tuple[int, int] | None = None
     ) -> Rewards:
         """Return the distributions.
 
@@ -65,12 +66,17 @@ class RewardsSpec(Spec):
         for key, numbers in self._given.items():
             if key == "sd" and isinstance(numbers.source, Share):
                 arguments[key] = numbers.source.share * abs(arguments["means"])
-            elif key in _TABLES:
-                arguments[key] = numbers.rows(folder, key)
-            elif grid and (array := numbers.read(folder, key, graph)).shape == grid:
-                arguments[key] = array.ravel()
-            else:
-                arguments[key] = (numbers.vector if key == "means" else numbers.per_item)(folder, key, graph)
+                continue
+            if key in _TABLES:
+                values = numbers.rows(folder, key, graph)
+            elif (values := numbers.named(folder, key, graph)).shape == grid:
+                values = values.ravel() if isinstance(values, np.ndarray) else values.stack(future_stack=True)
+            elif (values := numbers.flat(values, key)).ndim == 0 and key == "means":
+                raise InputError(f"means must be a list of numbers, not the single number {values}.")
+            # A file's plain lists follow its graph, so tables are put in that order before they meet them.
+            if graph and key not in _TABLES and hasattr(values, "index") and len(values) == graph.naming.size:
+                values = np.asarray(graph.naming.join(values, key))
+            arguments[key] = values
         return self._make(arguments)
 
     def build_rows(self, folder: Path) -> list[Rewards]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, fie
 
 from ...core.errors import InputError, unknown
 from ...oracles.sets.base import ActionSet
-from .graphs.graph import Graph
+from .graphs.graph import Attributes
 
 if TYPE_CHECKING:
     from ..problem import Problem
@@ -63,7 +63,7 @@ class Items(NamedTuple):
     """An action set, with the graph whose edges are its items, or the shape of the matrix whose cells are."""
 
     actions: ActionSet
-    graph: Graph | None = None
+    graph: Attributes | None = None
     grid: tuple[int, int] | None = None
 
 

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import json
 import lzma
 import os
@@ -19,6 +20,9 @@ from ...core.errors import InputError
 
 MOST_BYTES = 2**29
 """The largest file that is read, once decompressed."""
+
+MOST_ROWS = 20_000_000
+"""The most lines in a table or a list of edges. No action set has more items."""
 
 MOST_DEPTH = 100
 """The deepest nesting that is read."""
@@ -61,23 +65,32 @@ def extension(path: Path) -> str:
 
 def read_bytes(path: Path) -> bytes:
     """Return the contents of a file, decompressed if its name ends in .gz, .bz2 or .xz."""
-    blocks, size = [], path.stat().st_size
+    check_size(path.stat().st_size)
+    content = io.BytesIO()
     with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-        while size <= MOST_BYTES and (block := file.read(_BLOCK)):
-            blocks.append(block)
-            size = sum(map(len, blocks))
+        while block := file.read(_BLOCK):
+            check_size(content.tell() + content.write(block))
+    return content.getvalue()
+
+
+def check_size(size: int) -> None:
+    """Refuse a file of this many bytes, if they are too many."""
     if size > MOST_BYTES:
         raise InputError(f"It holds more than {MOST_BYTES >> 20} MiB, which is the limit.")
-    return b"".join(blocks)
+
+
+def utf8(content: bytes) -> bytes:
+    """Return the bytes of a text with no byte-order mark, and every line ended by a line feed alone."""
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError("This is an old workbook or an archive. Save it as .xlsx or CSV, or unpack it.")
+    if b"\0" in content:
+        raise InputError("This is not UTF-8 text. Save it as UTF-8.")
+    return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def decode(content: bytes) -> str:
     """Return UTF-8 as text, with every line ended by a line feed alone."""
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError("This is a workbook or an archive. Save the sheet as CSV, or unpack the file.")
-    if b"\0" in content:
-        raise InputError("This is not UTF-8 text. Save it as UTF-8.")
-    return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    return utf8(content).decode()
 
 
 def parse_json(text: str) -> Any:

@@ -118,6 +118,10 @@ class Edges:
         named = [] if self.names is self.nodes else [Edges(self.names, self.tails, self.heads, False).pairs]
         return Labels(len(self), [self.pairs, *named], either_way=not self.directed)
 
+    def links(self) -> "Edges":
+        """Return the edges that are there, for uses that read no weight. A file may list others."""
+        return self
+
     def number(self, node: Hashable, role: str = "node") -> int:
         """Return the number of a node, or raise an error that names the nearest label."""
         if node not in self.nodes:

@@ -16,4 +16,4 @@ class KnapsackSpec(ActionsSpec):
     capacity: float
 
     def build(self, folder: Path) -> Items:
-        return Items(Knapsack(self.weights.vector(folder, "weights"), self.capacity))
+        return Items(Knapsack(self.weights.by_item(folder, "weights"), self.capacity))

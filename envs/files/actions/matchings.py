@@ -18,7 +18,10 @@ class MatchingsSpec(GraphSpec, ActionsSpec):
 
     def build(self, folder: Path) -> Items:
         if self.model_fields_set & set(GraphSpec.model_fields):
-            graph = self.read(folder)
+            # Where rows and columns share their labels, as a loop shows, (0, 1) and (1, 0) are two items.
+            graph = self.read_arcs(folder)
+            if graph is None or not (graph.has_loops or self.rows):
+                graph = self.read(folder)
             return Items(Matchings(self.rows, self.columns, self.perfect, edges=graph), graph)
         actions = Matchings(self.rows, self.columns, self.perfect)
         return Items(actions, grid=(actions.n_rows, actions.n_columns))

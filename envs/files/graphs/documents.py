@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ....core.errors import InputError
 from ..text import parse_json
-from .edgelist import attribute_table, node_ids
-from .graph import Listing, assemble, checked_size, columns_of, from_networkx, from_records
+from .edgelist import attribute_table, numbered
+from .graph import Graph, Listing, checked_size, columns_of, from_networkx, from_records
 
 # NetworkX would split 1e-05 into the number 1 and a key e, and it knows NAN and INF in capitals only.
 _GML_NUMBERS = re.compile(r'"[^"]*"|(?<![\w.])([0-9]+)([eE][+-]?[0-9]+)\b|\b(NaN|Inf)\b')
@@ -77,9 +79,9 @@ def read_adjacency_list(text: str) -> Listing:
         for node, *neighbours in map(str.split, lines):
             listed.append(node)
             cells += (end for neighbour in neighbours for end in (node, neighbour))
-    ids, nodes = node_ids(listed + cells)
-    ends = ids[len(listed) :]
-    graph = assemble(zip(ends[::2], ends[1::2]), False, nodes=nodes, edge_data=columns_of(records))
+    codes = {cell: code for code, cell in enumerate(dict.fromkeys(listed + cells))}
+    nodes, ends = numbered(list(codes), np.array([codes[cell] for cell in cells], np.int64))
+    graph = Graph(nodes, ends[::2].copy(), ends[1::2].copy(), False, columns_of(records))
     return Listing(graph, None, both_ways=True)
 
 

@@ -1,6 +1,7 @@
 """Edge lists and adjacency matrices in delimited text: CSV, SNAP, KONECT, Rocketfuel and NetworkX's own."""
 
 import ast
+import io
 import re
 import reprlib
 from collections.abc import Hashable, Sequence
@@ -8,97 +9,93 @@ from typing import Any
 
 import numpy as np
 
+from ....core.arrays import Ints, flag
 from ....core.errors import InputError
 from ....oracles.sets.edges import Columns
-from ..cells import Sheet, column_number, looks_numeric
-from .graph import Graph, Listing, assemble, columns_of
+from ..keys import ids, named_ends
+from ..sheets import Sheet, column_number, looks_numeric, numeric
+from ..text import utf8
+from .graph import Graph, Listing, columns_of
 
-_END_NAMES = [
-    *(("source", end) for end in ("target", "destination", "dest")),
-    *(("src", end) for end in ("dst", "dest", "tgt")),
-    *((f"from{word}", f"to{word}") for word in ("", "node", "id", "nodeid")),
-    *(("origin", end) for end in ("destination", "dest")),
-    *((f"{word}1", f"{word}2") for word in ("node", "id")),
-    ("sourceid", "targetid"),
-    ("nodea", "nodeb"),
-    ("tail", "head"),
-    ("start", "end"),
-    ("u", "v"),
-]
-_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]{0,17})")
-_WHOLE_FLOAT = re.compile(r"-?(?:[0-9]{1,15}\.0+|[0-9]\.[0-9]+e\+[01][0-9])")
 _DECLARATION = re.compile(
     r"#\s*(?:(?P<no>undirected)|directed) graph|%\s*(?:(?P<sym>sym)|asym|(?P<bip>bip))\b", re.I
 )
+_DICTIONARY = re.compile(rb'[ \t,;|]"?(\{.*\})"?[ \t]*$', re.M)
 _MOST_TITLES = 20
 _LONGEST_LITERAL = 10_000
 
 
 def read_cells(
-    sheet: Sheet,
+    content: bytes,
     kind: str | None,
     *,
     ends: Sequence[str] | None,
     names: Sequence[str] | None,
     header: bool | None,
+    **options: Any,
 ) -> Listing:
     """Return the graph of an edge list or a matrix. With no ``kind``, a doubtful table is refused."""
     if ends is not None and (isinstance(ends, str) or len(ends) != 2 or ends[0] == ends[1]):
         raise InputError(f"ends must name two different columns, not {ends!r}.")
-    if sheet.delimiter == "\t":  # A tab may have been typed as a space.
-        sheet.rows[1:] = [row[0].split() if len(row) == 1 else row for row in sheet.rows[1:]]
-    records = _take_dictionaries(sheet)
+    content, data = _take_dictionaries(content)
+    sheet = Sheet(content, **options)
     if header is not False and kind != "matrix":
-        titles = (k for k, row in enumerate(sheet.rows[:_MOST_TITLES]) if _named_ends(row, ends))
-        start = next(titles, 0)
-        if all(sum(map(bool, row)) < sum(map(bool, sheet.rows[start])) for row in sheet.rows[:start]):
+        titles = (k for k, row in enumerate(sheet.rows[:_MOST_TITLES]) if named_ends(row, ends))
+        if (start := next(titles, None)) is None:
+            sheet.restore_header(lambda row: named_ends(row, ends))
+        elif all(sum(map(bool, row)) < sum(map(bool, sheet.rows[start])) for row in sheet.rows[:start]):
             sheet.drop(start)
-    sheet.square_off()
-    if kind == "matrix" or (kind is None and _is_labelled_matrix(sheet)):
+    if kind == "matrix" or (kind is None and _is_labelled_matrix(sheet.rows)):
         return _read_matrix(sheet)
-    width = len(sheet.rows[0])
-    if width < 2:
+    sheet.check_widths(zip(sheet.lines, sheet.rows))
+    used = [k for k in range(len(sheet.rows[0])) if any(any(row[k : k + 1]) for row in sheet.rows)]
+    rows = [["".join(row[k : k + 1]) for k in used] for row in sheet.rows]
+    if len(used) < 2:
         raise InputError(
             f"Line {sheet.lines[0]} has one cell, but an edge has two nodes. Set format or delimiter."
         )
     if header is None:
-        header = _has_header(sheet, ends if names is None else None)
+        header = sheet.lines[0] in sheet.comments or _has_header(sheet, rows, ends if names is None else None)
         if not header and names is None:
-            _refuse_lookalikes(sheet, may_be_matrix=kind is None)
-    columns = [
-        "source",
-        "target",
-        *(["weight"] if width == 3 else (f"column{k + 1}" for k in range(2, width))),
-    ]
-    if header:
-        columns = [cell.lstrip("#% ") for cell in sheet.rows[0]]
-        if sheet.rows[0] in sheet.rows[1:]:
-            raise InputError(f"Line {sheet.lines[sheet.rows.index(sheet.rows[0], 1)]} repeats the header.")
-        sheet.drop(1)
-    elif remarked := [
-        row for line in sheet.comments if _named_ends(row := re.findall(r"[^#%,;\s]+", line), ends)
-    ]:
-        columns = remarked[-1] if len(remarked[-1]) == width else columns
-    if names is not None and len(columns := list(names)) != width:
-        raise InputError(f"names has {len(columns)} entries, but the file has {width} columns.")
-    return _read_edges(sheet, columns, _find_ends(columns, ends), columns_of(records))
+            _refuse_lookalikes(sheet, rows, may_be_matrix=kind is None)
+    extra = ["weight"] if len(used) == 3 else [f"column{k + 1}" for k in range(2, len(used))]
+    columns = (
+        [cell.lstrip("#% ") for cell in rows[0]] if flag(header, "header") else ["source", "target", *extra]
+    )
+    if names is not None and len(columns := list(names)) != len(used):
+        raise InputError(f"names has {len(columns)} entries, but the file has {len(used)} columns.")
+    pair = [used[k] for k in _find_ends(columns, ends)]
+    frame = sheet.frame(header, pair, used)
+    if header and (again := frame[pair].eq([sheet.rows[0][k] for k in pair]).all(axis=1)).any():
+        raise InputError(f"Line {again.idxmax()} repeats the header.")
+    if any(len(values) != len(frame) for values in data.values()):
+        raise InputError("Only some of its lines end in a table of attributes.")
+    for k, name in zip(used, columns):
+        if k not in pair and name:
+            column_number(columns, name)  # Refuses a repeated name.
+            cells = frame[k].astype(np.float64 if frame[k].dtype.kind in "fiu" else object)
+            data[name] = (
+                cells.astype(object).where(cells.notna(), None).tolist() if cells.hasnans else cells.tolist()
+            )
+    declaration = next(filter(None, map(_DECLARATION.match, sheet.comments.values())), None)
+    nodes, tails, heads = _nodes(frame[pair], apart=bool(declaration and declaration["bip"]))
+    declared = _declared(data, None if declaration is None else not any(declaration.groups()))
+    return Listing(Graph(nodes, tails, heads, False, data), declared, both_ways=True)
 
 
-def node_ids(cells: list[str]) -> tuple[list[Any], list[Hashable]]:
-    """Return cells as node ids, and the distinct nodes.
+def numbered(cells: Sequence[str], codes: Ints) -> tuple[list[Hashable], Ints]:
+    """Return the nodes that distinct cells stand for, and each code as the number of its node.
 
     If all are whole numbers they become ints and are sorted, so that nodes 0 to n - 1 keep their numbers.
     """
-    distinct = dict.fromkeys(cells)
-    ids = {}
-    for cell in distinct:
-        if _WHOLE.fullmatch(cell):
-            ids[cell] = int(cell)
-        elif _WHOLE_FLOAT.fullmatch(cell) and float(cell).is_integer():
-            ids[cell] = int(float(cell))
-        else:
-            return cells, list(distinct)
-    return [ids[cell] for cell in cells], [*sorted(set(ids.values()))]
+    nodes = ids(cells)
+    if not nodes or isinstance(nodes[0], str):
+        absent = {"nan", "NaN", *("NA", "NULL", "#N/A") * (sum(not cell.isdecimal() for cell in cells) == 1)}
+        if lost := absent.intersection(cells):
+            raise InputError(f"An edge ends at {lost.pop()!r}, which stands for a missing value, not a node.")
+        return nodes, codes
+    distinct, numbers = np.unique(np.array(nodes), return_inverse=True)
+    return distinct.tolist(), numbers[codes]
 
 
 def attribute_table(text: str) -> dict[str, Any]:
@@ -113,24 +110,22 @@ def attribute_table(text: str) -> dict[str, Any]:
     return table
 
 
-def _take_dictionaries(sheet: Sheet) -> list[dict[str, Any]]:
-    if not sheet.rows or not all(len(row) > 2 and row[2].startswith("{") for row in sheet.rows):
-        return []
-    records = [attribute_table(sheet.delimiter.join(row[2:])) for row in sheet.rows]
-    sheet.rows = [row[:2] for row in sheet.rows]
-    return records
+def _take_dictionaries(content: bytes) -> tuple[bytes, Columns]:
+    """Return an edge list without the tables of attributes that NetworkX puts last, and those attributes."""
+    first = (
+        None
+        if content.startswith(b"PK\x03\x04")
+        else re.search(rb"^[ \t]*[^#%\s].*", content := utf8(content), re.M)
+    )
+    if not (first and _DICTIONARY.search(first[0])):
+        return content, {}
+    lines = (line for line in io.BytesIO(content) if not line.startswith((b"#", b"%")))
+    records = [attribute_table(found[1].decode()) for line in lines if (found := _DICTIONARY.search(line))]
+    return _DICTIONARY.sub(b"", content), columns_of(records)
 
 
-def _named_ends(row: Sequence[str], ends: Sequence[str] | None) -> list[int]:
-    plain = [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
-    for pair in [[re.sub(r"[\W_]", "", end.lower()) for end in ends]] if ends else _END_NAMES:
-        if pair[0] in plain and pair[1] in plain:
-            return [plain.index(pair[0]), plain.index(pair[1])]
-    return []
-
-
-def _has_header(sheet: Sheet, ends: Sequence[str] | None) -> bool:
-    first, rest = sheet.rows[0], sheet.rows[1:]
+def _has_header(sheet: Sheet, rows: list[list[str]], ends: Sequence[str] | None) -> bool:
+    first, *rest = rows
     if ends:
         return True
     if all(map(looks_numeric, first)):
@@ -144,8 +139,8 @@ def _has_header(sheet: Sheet, ends: Sequence[str] | None) -> bool:
         above_numbers[:2] == [0, 1] and not _has_number(first)
     ):
         return True
-    recurs = any(cell in first[:2] for row in rest if row != first for cell in row[:2])
-    named = bool(_named_ends(first, None))
+    recurs = any(cell and sheet.count(cell) > rows.count(first) for cell in first[:2])
+    named = bool(named_ends(first))
     if above_numbers and len(rest) > 1 and not (recurs or _has_number(first)) and sheet.delimiter != " ":
         return True
     if named != recurs:
@@ -162,11 +157,11 @@ def _has_number(row: list[str]) -> bool:
     return any(map(looks_numeric, row))
 
 
-def _refuse_lookalikes(sheet: Sheet, *, may_be_matrix: bool) -> None:
-    rows, size = sheet.rows, len(sheet.rows)
+def _refuse_lookalikes(sheet: Sheet, rows: list[list[str]], *, may_be_matrix: bool) -> None:
+    size = sheet.size
     if may_be_matrix and size == len(rows[0]) and all(looks_numeric(cell) for row in rows for cell in row):
         binary = all(cell.removesuffix(".0") in ("0", "1") for row in rows for cell in row)
-        if size > 3 or binary or len({row[k] for k, row in enumerate(rows)}) == 1:
+        if size > 3 or binary or len({row[k] for k, row in enumerate(rows) if row[k:]}) == 1:
             raise InputError('This square table may be either: set format to "matrix" or to "edge-list".')
     counts_edges = len(rows[0]) == 2 and size > 3 and rows[0][0].isdecimal() and rows[0][1] == str(size - 1)
     if counts_edges and float(rows[0][0]) >= len({cell for row in rows[1:] for cell in row}):
@@ -179,7 +174,7 @@ def _refuse_lookalikes(sheet: Sheet, *, may_be_matrix: bool) -> None:
 def _find_ends(columns: list[str], ends: Sequence[str] | None) -> list[int]:
     if ends is not None:
         return [column_number(columns, end) for end in ends]
-    if found := _named_ends(columns, None):
+    if found := named_ends(columns):
         return found
     first = int(not columns[0] and len(columns) > 2)  # The index of a data frame has no name.
     if len(columns) > 2 and re.fullmatch(
@@ -189,55 +184,50 @@ def _find_ends(columns: list[str], ends: Sequence[str] | None) -> list[int]:
     return [first, first + 1]
 
 
-def _read_edges(sheet: Sheet, columns: list[str], ends: list[int], data: Columns) -> Listing:
-    cells = [row[k] for row in sheet.rows for k in ends]
-    if "" in cells:
-        raise InputError(f"Line {sheet.lines[cells.index('') // 2]} lacks one of its two nodes.")
-    for k, name in enumerate(columns):
-        if k not in ends and name:
-            column_number(columns, name)  # Refuses a repeated name.
-            data[name] = [
-                (row[k] or None) if x is None else x for row, x in zip(sheet.rows, sheet.numbers(k))
-            ]
-    declaration = next(filter(None, map(_DECLARATION.match, sheet.comments)), None)
-    declared = None if declaration is None else not any(declaration.groups())
-    if declaration and declaration["bip"]:  # Each side has its own numbers.
-        cells = [f"{'rc'[k % 2]}{cell}" for k, cell in enumerate(cells)]
-    for name in data:
-        kinds = {str(value).lower() for value in data[name]} if name.lower() == "type" else set()
+def _nodes(ends: Any, *, apart: bool) -> tuple[list[Hashable], Ints, Ints]:
+    """Return the nodes, tails and heads of two columns. If they are ``apart``, each has its own nodes."""
+    import pandas as pd
+
+    if (lacking := ends.isna().any(axis=1)).any():
+        raise InputError(f"Line {lacking.idxmax()} lacks one of its two nodes.")
+    columns = [column.array for _, column in ends.items()]
+    if apart:
+        columns = [column.rename_categories(side + column.categories) for side, column in zip("rc", columns)]
+    both = pd.api.types.union_categoricals(columns)
+    codes, cells = pd.factorize(both.codes.reshape(2, -1).ravel("F"))
+    nodes, numbers = numbered(both.categories[cells].tolist(), codes)
+    return nodes, numbers[::2].copy(), numbers[1::2].copy()
+
+
+def _declared(data: Columns, default: bool | None) -> bool | None:
+    """Return whether a column ``Type``, as Gephi writes it, says that the graph is directed."""
+    for name, values in data.items():
+        kinds = {str(value).lower() for value in values} if name.lower() == "type" else set()
         if kinds and kinds <= {"directed", "undirected"}:
             if len(kinds) > 1:
                 raise InputError(f"The column {name!r} mixes directed and undirected edges. Use one kind.")
-            declared = kinds == {"directed"}
-    ids, nodes = node_ids(cells)
-    graph = assemble(zip(ids[::2], ids[1::2]), False, nodes=nodes, edge_data=data)
-    return Listing(graph, declared, both_ways=True)
+            return kinds == {"directed"}
+    return default
 
 
-def _is_labelled_matrix(sheet: Sheet) -> bool:
-    labels = sheet.rows[0][1:]
-    return (
-        len(labels) == len(sheet.rows) - 1 > 1
-        and not sheet.rows[0][0]
-        and labels == [row[0] for row in sheet.rows[1:]]
-    )
+def _is_labelled_matrix(rows: list[list[str]]) -> bool:
+    (corner, *labels), below = rows[0], [row[0] for row in rows[1:]]
+    return not corner and len(below) > 1 and labels[: len(below)] == below
 
 
 def _read_matrix(sheet: Sheet) -> Listing:
-    width = len(sheet.rows[0])
-    size = width - (len(sheet.rows) == width and not looks_numeric(sheet.rows[0][0]))
-    nodes: list[Any] = list(range(size))
-    if size < width or len(sheet.rows) == size + 1:
-        nodes = node_ids(sheet.rows[0][width - size :])[0]
-        sheet.drop(1)
-    if len(sheet.rows) != size or (size < width and node_ids([row[0] for row in sheet.rows])[0] != nodes):
+    top, n_rows = sheet.rows[0], sheet.size
+    sides = n_rows == len(top) > 1 and not looks_numeric(top[0]) and top[1:2] == sheet.rows[1][:1]
+    header = sides or n_rows == len(top) + 1
+    frame = sheet.frame(header, [0] * sides)
+    nodes = ids(top[sides:]) if header else list(range(len(top)))
+    if (
+        len(frame) != len(set(nodes))
+        or len(frame) != len(nodes)
+        or (sides and ids(frame.pop(0).tolist()) != nodes)
+    ):
         raise InputError("An adjacency matrix must be square, with the same nodes along both sides.")
-    matrix = np.zeros((size, size))
-    for k in range(width - size, width):
-        for i, (row, value) in enumerate(zip(sheet.rows, sheet.numbers(k))):
-            if value is None and row[k]:
-                raise InputError(f"On line {sheet.lines[i]}, {reprlib.repr(row[k])} is not a number.")
-            matrix[i, k - width + size] = value or 0
+    matrix = np.array([numeric(cells, 0.0) for _, cells in frame.items()]).T
     tails, heads = np.nonzero(matrix)
-    graph = Graph(nodes, tails.copy(), heads.copy(), True, {"weight": matrix[tails, heads].tolist()})
+    graph = Graph(list(nodes), tails.copy(), heads.copy(), True, {"weight": matrix[tails, heads].tolist()})
     return Listing(graph, True, both_ways=True)

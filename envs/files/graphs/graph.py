@@ -1,21 +1,26 @@
 """A graph with the attributes that its file gave."""
 
+import math
+import re
 import reprlib
 import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ....core.arrays import LARGEST, Floats, Ints
 from ....core.errors import InputError, unknown
+from ....core.names import Labels
 from ....oracles.sets.edges import NAMING_ATTRIBUTES, Columns, Edges
+from ..sheets import is_plain
 
 MOST_NODES = 10_000_000
 
 _EARTH_RADIUS = 6371.0088  # The mean, in km.
+_ID = re.compile(r"(?:\b|_|edge|link|arc|osm)id$|^(?:edge|link|arc)$", re.I)
 _LENGTHS = ("great-circle", "euclidean")
 
 
@@ -27,6 +32,13 @@ class Graph(Edges):
     """
 
     edge_data: Columns = field(default_factory=dict)
+    matrix: bool = field(default=False, kw_only=True)
+    """Whether the edges are the stored entries of a sparse matrix, of which some may be 0."""
+
+    def links(self) -> "Graph":
+        """Return the graph without the entries of a matrix that are 0, for uses that read no weight."""
+        weights = self.edge_data.get("weight") if self.matrix else None
+        return self if weights is None else self.take(np.flatnonzero(weights))
 
     @property
     def labels(self) -> list[tuple[Hashable, Hashable]]:
@@ -48,13 +60,31 @@ class Graph(Edges):
             raise unknown("edge attribute", name, [*self.edge_data, *_LENGTHS * (points is not None)])
         values = self.edge_data[name]
         if not set(map(type, values)) <= {float}:
+            # Some programs, such as OSMnx, store every number as text.
+            values = [
+                float(each) if isinstance(each, str) and is_plain(each.strip()) else each for each in values
+            ]
             for edge, value in enumerate(values):
-                if isinstance(value, bool) or not isinstance(value, Real) or not abs(values[edge]) <= LARGEST:
+                if (
+                    isinstance(value, bool)
+                    or not isinstance(value, Real)
+                    or LARGEST < abs(values[edge]) < math.inf
+                ):
                     found = (
-                        "no value" if value is None else f"{reprlib.repr(value)}, which is no finite number,"
+                        "no value" if value is None else f"{reprlib.repr(value)}, which is no plain number,"
                     )
                     raise InputError(f"Edge {edge}, {self.pairs[edge]}, has {found} for {name!r}.")
         return np.array(values, np.float64)
+
+    @property
+    def edge_ids(self) -> Columns:
+        """The attributes that differ for each edge, and are text or are called an id."""
+        return {
+            name: values
+            for name, values in self.edge_data.items()
+            if set(map(type, values)) <= ({str, int, float} if _ID.search(name) else {str})
+            and len(set(values)) == len(self)
+        }
 
     def number(self, node: Any, role: str = "node") -> int:
         """Return the position of the one node that has this id, label or name; 7 and "7" are alike.
@@ -153,10 +183,28 @@ class Graph(Edges):
         haversine = np.sin((v - y) / 2) ** 2 + np.cos(y) * np.cos(v) * np.sin((u - x) / 2) ** 2
         return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(max=1))))
 
+    def with_reverse_arcs(self, edges: Ints) -> "Graph":
+        """Return the directed graph in which these edges are arcs both ways, the reverse ones last."""
+        proper = edges[self.tails[edges] != self.heads[edges]]
+        doubled = self.take(np.append(np.arange(len(self)), proper))
+        tails, heads = np.append(self.tails, self.heads[proper]), np.append(self.heads, self.tails[proper])
+        return replace(doubled, tails=tails, heads=heads, directed=True, ordered=True, mirrored=False)
+
     def __repr__(self) -> str:
         kind = "directed" if self.directed else "undirected"
         attributes = f"; edge attributes: {', '.join(self.edge_data)}" if self.edge_data else ""
         return f"<Graph, {kind}, {len(self.nodes)} nodes, {len(self)} edges{attributes}>"
+
+
+class Attributes(Protocol):
+    """Items that came from a file with numbers of their own, as the edges of a `Graph` do."""
+
+    @property
+    def naming(self) -> Labels:
+        """The names of the items."""
+
+    def attribute(self, name: str) -> Floats:
+        """Return one number for each item."""
 
 
 class Listing(NamedTuple):
@@ -167,8 +215,6 @@ class Listing(NamedTuple):
     """Whether the file says that it is directed, or None if it does not say."""
     both_ways: bool = False
     """Whether the format's way to give an undirected graph may be to list each link in both directions."""
-    symmetric: bool = False
-    """Whether each edge stands for both its arcs, as in one triangle of a symmetric matrix."""
 
 
 def checked_size(n_nodes: int) -> int:
@@ -189,14 +235,22 @@ def from_records(
         edge_data=columns_of(edges, ("source", "target")),
         node_data=columns_of(nodes, ("id",)),
     )
-    return Listing(graph, directed)
+    return Listing(replace(graph, ordered=directed), directed)
 
 
 def from_networkx(graph: Any, directed: bool | None = None) -> Graph:
     """Return a NetworkX graph with its attributes, and its edges in the order of ``graph.edges``."""
     plain = Edges.of(graph, directed)
     edge_data = columns_of([record for *_, record in graph.edges(data=True)])
-    return Graph(plain.nodes, plain.tails, plain.heads, plain.directed, edge_data, node_data=plain.node_data)
+    return Graph(
+        plain.nodes,
+        plain.tails,
+        plain.heads,
+        plain.directed,
+        edge_data,
+        node_data=plain.node_data,
+        ordered=plain.ordered,
+    )
 
 
 def assemble(

@@ -5,13 +5,18 @@ edges, merge those that share an id, and leave out declared defaults.
 """
 
 import warnings
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ....core.errors import InputError
+import numpy as np
+
+from ....core.errors import InputError, unknown
 from ..text import MOST_DEPTH
 from .graph import Listing, assemble, columns_of
+
+_DIRECTIONS = ("directed", "undirected", "mutual")
 
 
 def read_graphml(content: bytes) -> Listing:
@@ -22,6 +27,9 @@ def read_graphml(content: bytes) -> Listing:
     root, graph, prefix = _parse(content, reader.NS_GRAPHML)
     if graph.find(f".//{prefix}hyperedge") is not None:
         raise InputError("Hyperedges are not supported.")
+    for key in root.iter(prefix + "key"):
+        if "yfiles.type" not in key.attrib:
+            key.attrib.setdefault("attr.name", key.get("id", ""))
     with warnings.catch_warnings(action="ignore"):  # A key without a type is text, as the standard says.
         keys, defaults = reader.find_graphml_keys(root)
 
@@ -33,8 +41,15 @@ def read_graphml(content: bytes) -> Listing:
 
     spellings = {"true": "directed", "1": "directed", "false": "undirected", "0": "undirected"}
     default = graph.get("edgedefault", "undirected")
-    kinds = {spellings.get(edge.get("directed", ""), default) for edge in graph.iter(prefix + "edge")}
-    return _listing(graph, prefix, kinds or {default}, records("node"), records("edge"))
+    defaults_of = {
+        edge: inner.get("edgedefault", default)
+        for inner in graph.iter(prefix + "graph")  # An inner graph comes later, and has the last word.
+        for edge in inner.iter(prefix + "edge")
+    }
+    kinds = [
+        spellings.get(edge.get("directed", ""), defaults_of[edge]) for edge in graph.iter(prefix + "edge")
+    ]
+    return _listing(graph, prefix, kinds or [default], records("node"), records("edge"))
 
 
 def read_gexf(content: bytes) -> Listing:
@@ -67,24 +82,22 @@ def read_gexf(content: bytes) -> Listing:
         ]
 
     default = graph.get("defaultedgetype", "undirected")
-    kinds = {
-        edge.get("type", default).replace("mutual", "undirected") for edge in graph.iter(prefix + "edge")
-    }
-    return _listing(graph, prefix, kinds or {default}, records("node"), records("edge"))
+    kinds = [edge.get("type", default) for edge in graph.iter(prefix + "edge")]
+    return _listing(graph, prefix, kinds or [default], records("node"), records("edge"))
 
 
 def _listing(
-    graph: Element, prefix: str, kinds: set[str], nodes: list[dict[str, Any]], edges: list[dict[str, Any]]
+    graph: Element, prefix: str, kinds: list[str], nodes: list[dict[str, Any]], edges: list[dict[str, Any]]
 ) -> Listing:
-    if kinds not in ({"directed"}, {"undirected"}):
-        raise InputError(
-            f"The edges must be all directed or all undirected, not {' and '.join(sorted(kinds))}."
-        )
-    directed = kinds == {"directed"}
+    """Return the graph. A mutual edge is two arcs, and so is an undirected one beside arcs."""
+    for kind in set(kinds).difference(_DIRECTIONS):
+        raise unknown("type of edge", kind, _DIRECTIONS)
+    directed = set(kinds) != {"undirected"}
     pairs = [(edge.attrib["source"], edge.attrib["target"]) for edge in graph.iter(prefix + "edge")]
     ids = [node.attrib["id"] for node in graph.iter(prefix + "node")]
     built = assemble(pairs, directed, nodes=ids, edge_data=columns_of(edges), node_data=columns_of(nodes))
-    return Listing(built, directed)
+    two_way = np.flatnonzero([kind != "directed" for kind in kinds[: len(built)]])
+    return Listing(built.with_reverse_arcs(two_way) if directed else replace(built, ordered=False), directed)
 
 
 def _parse(content: bytes, namespace: str) -> tuple[Element, Element, str]:

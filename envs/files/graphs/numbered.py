@@ -3,19 +3,18 @@
 NetworkX's readers of the last two lose the order of the edges and merge nodes that share a label.
 """
 
-import io
 import re
-import reprlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ....core.arrays import UNLIMITED, Ints
 from ....core.errors import InputError
 from ....oracles.sets.edges import Columns
-from ..cells import looks_numeric
-from .graph import Graph, Listing, assemble, checked_size, columns_of
+from ..sheets import Sheet, is_plain, numeric
+from .graph import Graph, Listing, checked_size, columns_of
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _TNTP_COLUMNS = (
@@ -26,112 +25,86 @@ _TNTP_COLUMNS = (
 
 def read_dimacs(text: str) -> Listing:
     """Read DIMACS: ``e`` lines are edges, each kept once however often listed, and ``a`` lines arcs."""
-    lines = [(number, words) for number, words in _lines(text, "#%") if words[0][0] != "c"]
-    if not lines or lines[0][1][0] != "p" or len(lines[0][1]) != 4:
+    # The other lines of the format are comments, or describe nodes, parameters or a known solution.
+    text = re.sub(r"(?m)^[ \t]*(?:[c#%]|[ndvxslb][ \t]).*", "", text)
+    if not (top := re.match(r"\s*p[ \t]+(\S+)[ \t]+(\d+)[ \t]+(\d+)[ \t]*$", text, re.M)):
         raise InputError("A DIMACS file starts with a line such as 'p edge 25 160', after any comments.")
-    _, problem, size, count = lines[0][1]
-    # The other lines of the format describe nodes, parameters or a known solution.
-    links = [
-        (number, words) for number, words in lines[1:] if words[0] not in ("n", "d", "v", "x", "s", "l", "b")
-    ]
-    tag = "a" if links and links[0][1][0] == "a" else "e"
-    width = len(links[0][1]) if links else 3
-    names = {3: [], 4: ["capacity" if problem == "max" else "weight"], 6: ["low", "capacity", "cost"]}
-    for number, words in links:
-        if words[0] != tag or len(words) != width or width not in names:
-            raise InputError(
-                f"Line {number}, {reprlib.repr(' '.join(words))}, is not an edge like the others."
-            )
-    data: Columns = {name: [float(words[3 + k]) for _, words in links] for k, name in enumerate(names[width])}
-    graph = _numbered(int(size), [words[1:3] for _, words in links], tag == "a", data)
-    if tag == "e":
-        firsts: dict[Any, int] = {}
-        for edge, key in enumerate(zip(graph.pair_codes().tolist(), *data.values())):
-            firsts.setdefault(key, edge)
-        graph = graph.take(np.array(list(firsts.values()), np.int64))
+    (problem, size, count), table = top.groups(), _rows(text, top.end(), words=1)
+    tags = set(table.pop(0)) if len(table) else {"e"}
+    names = {2: [], 3: ["capacity" if problem == "max" else "weight"], 5: ["low", "capacity", "cost"]}
+    if tags not in ({"a"}, {"e"}) or table.shape[1] not in names:
+        raise InputError("After the 'p' line, edges must be all like 'e 1 2', or all like 'a 1 2 5'.")
+    directed = tags == {"a"}
+    graph = _numbered(int(size), table.iloc[:, :2], directed, _data(table, names[table.shape[1]]))
+    if not directed:
+        graph = graph.take(np.flatnonzero(~table.iloc[:, 2:].assign(ends=graph.pair_codes()).duplicated()))
     # Some files count each edge in both directions, and list it once.
-    if int(count) not in (len(links), len(graph), 2 * len(links) if tag == "e" else -1):
-        raise InputError(f"The 'p' line promises {count} edges, but {len(links)} follow.")
-    return Listing(graph, tag == "a")
+    if int(count) not in (len(table), len(graph), -1 if directed else 2 * len(table)):
+        raise InputError(f"The 'p' line promises {count} edges, but {len(table)} follow.")
+    return Listing(graph, directed)
 
 
 def read_matrix_market(text: str) -> Listing:
-    """Read a Matrix Market file. A rectangular matrix is a bipartite graph on r1, r2, ... and c1, c2, ..."""
-    from scipy.io import mmread
+    """Read a Matrix Market file. A rectangular matrix is a bipartite graph on r1, r2, ... and c1, c2, ...
 
-    banner = text.lstrip().partition("\n")[0].lower().split()
-    if len(banner) != 5 or banner[0].lstrip("%") != "matrixmarket":
+    SciPy's reader would take 0,5 for 0, pass over extra words, and lose the order of a symmetric matrix.
+    """
+    banner = re.match(
+        r"\s*%*matrixmarket[ \t]+\S+[ \t]+(coordinate|array)[ \t]+(\S+)[ \t]+(\S+)[ \t]*$", text, re.I | re.M
+    )
+    if not banner:
         raise InputError("The first line must be like '%%MatrixMarket matrix coordinate real general'.")
-    layout, field, symmetry = banner[2:]
+    layout, field, symmetry = map(str.lower, banner.groups())
     if field == "complex" or symmetry not in ("general", "symmetric"):
         raise InputError(f"A {field} {symmetry} matrix is not a graph.")
-    (_, sizes), *entries = _lines(text, "%")
+    if not (top := re.compile(r"^[ \t]*[0-9].*", re.M).search(text, banner.end())):
+        raise InputError("It lacks the size line, such as '39 39 170'.")
+    sizes, table = top[0].split(), _rows(text, top.end())
     rows, columns = checked_size(int(sizes[0])), checked_size(int(sizes[1]))
-    symmetric, sparse = symmetry == "symmetric", layout == "coordinate"
+    symmetric, sparse, valued = symmetry == "symmetric", layout == "coordinate", field != "pattern"
     count = int(sizes[2]) if sparse else rows * (rows + 1) // 2 if symmetric else rows * columns
-    if count != len(entries) or not rows * columns or (symmetric and rows != columns):
+    if count != len(table) or not rows * columns or (symmetric and rows != columns):
         raise InputError(
-            f"The size line, {' '.join(sizes)}, does not fit the {len(entries)} entries that follow."
+            f"The size line, {' '.join(sizes)}, does not fit the {len(table)} entries that follow."
         )
-    # SciPy would read 0,5 as 0, and pass over extra words.
-    value = "" if field == "pattern" else r" ?[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?"
-    entry = re.compile(r"[0-9]+ [0-9]+(?![^ ])" * sparse + value)
-    body = [" ".join(words) for _, words in entries]
-    for (number, _), line in zip(entries, body):
-        if not entry.fullmatch(line):
-            raise InputError(f"Line {number}, {reprlib.repr(line)}, is not an entry of a {field} matrix.")
-    # Read as general, a sparse matrix keeps its entries in order and gains no mirror images.
-    kind = f"{layout} {'real' if value else field} {'general' if sparse else symmetry}"
-    matrix = mmread(
-        io.StringIO("\n".join([f"%%MatrixMarket matrix {kind}", " ".join(sizes), *body, ""])), spmatrix=False
-    )
+    if count and table.shape[1] != 2 * sparse + valued:
+        raise InputError(f"Line {table.index[0]} is not an entry of a {layout} {field} matrix.")
+    data = {"weight": table.iloc[:, -1].astype(np.float64).tolist()} if valued else {}
     if sparse:
-        tails, heads, weights = matrix.row, matrix.col, matrix.data
+        tails, heads = _ends(table.iloc[:, :2], rows, columns)
     else:
-        heads, tails = np.nonzero((np.tril(matrix) if symmetric else matrix).T)
-        weights = matrix[tails, heads]
+        heads, tails = np.triu_indices(rows) if symmetric else np.divmod(np.arange(count), rows)
     nodes: list[Any] = list(range(1, rows + 1))
     if rows != columns:
         nodes, heads = [f"r{k}" for k in nodes] + [f"c{k + 1}" for k in range(columns)], heads + rows
     directed = rows == columns and not symmetric
-    data = {"weight": weights.tolist()} if value else {}
-    graph = Graph(nodes, tails.astype(np.int64), heads.astype(np.int64), directed, data)
-    return Listing(graph, directed, symmetric=symmetric)
+    graph = Graph(nodes, tails, heads, directed, data, mirrored=symmetric, matrix=True)
+    return Listing(graph if sparse else graph.links(), directed)
 
 
 def read_tntp(text: str) -> Listing:
     """Read a road network in TNTP. The nodes numbered below ``<FIRST THRU NODE>`` are its zones."""
-    import pandas as pd
-
-    top, end, body = text.partition("<END OF METADATA>")
+    top, end, _ = text.partition("<END OF METADATA>")
     declared = {key: int(count) for key, count in re.findall(r"<([A-Z ]+)>[ \t]*([0-9]+)", top)}
     if not end or "NUMBER OF LINKS" not in declared:
         raise InputError("A TNTP network starts with <NUMBER OF LINKS> and <END OF METADATA>.")
-    lines = [line for line in body.replace(";", " ").split("\n") if line.strip()]
-    arcs = [line for line in lines if not line.lstrip().startswith("~")]
-    table = pd.read_csv(io.StringIO("\n".join(arcs)), sep=r"\s+", header=None)
+    remarks = re.compile(r"^[ \t]*~(.*)", re.M)
+    body = text[len(top + end) :].replace(";", " ")
+    table = _rows(top + remarks.sub("", body), len(top))
     if len(table) != declared["NUMBER OF LINKS"]:
         raise InputError(f"It promises {declared['NUMBER OF LINKS']} links, but {len(table)} follow.")
-    if table.isna().any(axis=None):
-        raise InputError(
-            f"The link {' '.join(arcs[table.isna().any(axis=1).argmax()].split())!r} lacks a value."
-        )
     # Older files have headings of several words, such as "Free Flow Time (min)", in the standard order.
-    headings = (line.replace("~", " ").lower().split() for line in lines[: lines.index(arcs[0])])
-    names = next((words for words in headings if len(words) == table.shape[1]), _TNTP_COLUMNS)
-    pairs = table[[0, 1]].to_numpy()
-    if pairs.dtype.kind != "i":
-        raise InputError("Each link must start with the numbers of its two nodes.")
-    nodes, ends = np.unique(pairs.T, return_inverse=True)
-    tails, heads = ends.reshape(2, -1).astype(np.int64)
-    data = {name: table[k].tolist() for k, name in zip(table, names) if k > 1}
+    heading = first[1].lower().split() if (first := remarks.search(body)) else []
+    names = heading if len(heading) == table.shape[1] else _TNTP_COLUMNS
+    nodes, ends = np.unique(_ends(table.iloc[:, :2], UNLIMITED, UNLIMITED) + 1, return_inverse=True)
+    tails, heads = ends.reshape(2, -1)
     zones = tuple(nodes[nodes < declared.get("FIRST THRU NODE", 0)].tolist())
-    return Listing(Graph(nodes.tolist(), tails, heads, True, data, zones=zones), True)
+    return Listing(Graph(nodes.tolist(), tails, heads, True, _data(table, names[2:]), zones=zones), True)
 
 
 def read_pajek(text: str) -> Listing:
-    """Read a Pajek network. Where it has arcs, each of its edges becomes two arcs."""
-    section, size, row = "", -1, 0
+    """Read a Pajek network. Beside arcs, an edge is two arcs. Two modes become the marks ``bipartite``."""
+    section, size, row, first_mode = "", -1, 0, 0
     labels: dict[int, str] = {}
     links: list[tuple[bool, str, str, dict[str, Any]]] = []
     for number, plain in _lines(text, "%#"):
@@ -141,7 +114,8 @@ def read_pajek(text: str) -> Listing:
             section, row = plain[0].lower(), 0
             if section in ("*partition", "*vector") or (section == "*vertices" and size >= 0):
                 raise InputError(f"Line {number} starts a second part. Save the network alone.")
-            size = int(words[1]) if section == "*vertices" else size
+            if section == "*vertices":
+                size, first_mode = int(words[1]), int(words[2]) if words[2:] else 0
         elif section == "*vertices":
             labels[int(words[0])] = words[len(words) > 1]
         elif section in ("*arcs", "*edges") and len(words) > 1:
@@ -151,20 +125,24 @@ def read_pajek(text: str) -> Listing:
             )
         elif section in ("*arcslist", "*edgeslist"):
             links += ((arc, words[0], head, {"weight": 1.0}) for head in words[1:])
-        elif section == "*matrix" and len(words) == size:
+        elif section == "*matrix" and len(words) == size - first_mode:
             row += 1
-            links += (
-                (True, str(row), str(k), {"weight": float(w)}) for k, w in enumerate(words, 1) if float(w)
-            )
+            if not all(map(is_plain, words)):
+                raise InputError(f"Line {number} holds something else than numbers.")
+            entries = enumerate(map(float, words), first_mode + 1)
+            links += ((not first_mode, str(row), str(k), {"weight": value}) for k, value in entries if value)
         else:
             raise InputError(f"Line {number} does not fit the section {section!r} of a Pajek network.")
     if size < 0:
         raise InputError("A Pajek network needs a line such as '*Vertices 9'.")
     directed = any(arc for arc, *_ in links)
-    if directed:
-        links += [(True, head, tail, record) for arc, tail, head, record in links if not arc and tail != head]
     graph = _numbered(size, [link[1:3] for link in links], directed, columns_of([link[3] for link in links]))
-    return Listing(replace(graph, node_data={"label": [labels.get(k + 1) for k in range(size)]}), directed)
+    if directed:
+        graph = graph.with_reverse_arcs(np.flatnonzero([not arc for arc, *_ in links]))
+    marks: Columns = {"bipartite": [int(k >= first_mode) for k in range(size)]} if first_mode else {}
+    return Listing(
+        replace(graph, node_data={"label": [labels.get(k + 1) for k in range(size)]} | marks), directed
+    )
 
 
 def read_leda(text: str) -> Listing:
@@ -190,9 +168,36 @@ def _lines(text: str, comment_marks: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _value(word: str) -> float | str:
-    return float(word) if looks_numeric(word) and word.isascii() and "," not in word else word
+    return float(word) if is_plain(word) else word
 
 
-def _numbered(size: int, pairs: Sequence[Sequence[str]], directed: bool, data: Columns) -> Graph:
-    nodes = range(1, checked_size(size) + 1)
-    return assemble(([int(tail), int(head)] for tail, head in pairs), directed, nodes=nodes, edge_data=data)
+def _rows(text: str, start: int, words: int = 0) -> Any:
+    """Return the lines from position ``start`` on, as a DataFrame of numbers after some columns of words."""
+    import pandas as pd
+
+    if not re.compile(r"^[ \t]*[^\s#%]", re.M).search(text, start + 1):
+        return pd.DataFrame(np.empty((0, 2)))
+    skip = text.count("\n", 0, start) + 1
+    sheet = Sheet(text.encode(), delimiter=" ", decimal=".", skip=skip, comments=True)
+    table = sheet.frame(False, range(words))
+    for k in table.columns[words:]:
+        numeric(table[k], None)
+    return table
+
+
+def _data(table: Any, names: Sequence[str]) -> Columns:
+    return {name: table[k].astype(np.float64).tolist() for k, name in zip(table.columns[2:], names)}
+
+
+def _ends(pairs: Any, *sizes: int) -> Ints:
+    """Return the tails and the heads, counted from 0, of pairs that count from 1."""
+    ends = np.array(pairs, np.float64).reshape(len(pairs), 2).T
+    if len(wrong := np.argwhere((ends < 1) | (ends > np.reshape(sizes, (2, 1))) | (ends != np.floor(ends)))):
+        end, edge = wrong[0]
+        raise InputError(f"Edge {edge} ends at {ends[end, edge]:g}, which is not a listed node.")
+    return ends.astype(np.int64, order="C") - 1
+
+
+def _numbered(size: int, pairs: Any, directed: bool, data: Columns) -> Graph:
+    tails, heads = _ends(pairs, checked_size(size), size)
+    return Graph(list(range(1, size + 1)), tails, heads, directed, data, ordered=directed)

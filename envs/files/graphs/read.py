@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,6 @@ import numpy as np
 
 from ....core.arrays import Ints, flag
 from ....core.errors import InputError, unknown
-from ..cells import read_sheet
 from ..text import about, as_path, decode, extension, read_bytes
 from . import documents, edgelist, markup, numbered
 from .graph import Graph, Listing
@@ -75,6 +73,8 @@ def read_graph(
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int = 0,
+    comments: bool | None = None,
+    sheet: str | int | None = None,
     locate: bool = False,
 ) -> Graph:
     """Return the graph in a file, with its edges in the file's order and parallel edges apart.
@@ -96,7 +96,7 @@ def read_graph(
         The columns of an edge list that hold the two nodes.
     names : list of str, optional
         A name for every column of an edge list. Without a header, the third of three is ``weight``.
-    header, delimiter, decimal, skip
+    header, delimiter, decimal, skip, comments, sheet
         As in `read_table`, for edge lists and matrices.
     locate : bool, default False
         Whether to place each node that has no coordinates at the mean of its neighbours.
@@ -114,13 +114,14 @@ def read_graph(
         directed = None if directed is None else flag(directed, "directed")
         content = read_bytes(path)
         kind = format or _format_of(path, content)
+        options: dict[str, Any] = {"ends": ends, "names": names, "header": header, "sheet": sheet}
+        options |= {"delimiter": delimiter, "decimal": decimal, "comments": comments}
         if kind is None or kind in _SHEETS:
-            sheet = read_sheet(decode(content), delimiter=delimiter, decimal=decimal, skip=skip)
-            listing = edgelist.read_cells(sheet, kind, ends=ends, names=names, header=header)
+            listing = edgelist.read_cells(content, kind, skip=skip, **options)
         elif kind not in _TEXT_READERS and kind not in _XML_READERS:
             raise unknown("format", kind, [*_SHEETS, *_TEXT_READERS, *_XML_READERS])
-        elif skip or any(option is not None for option in (ends, names, header, delimiter, decimal)):
-            raise InputError(f"ends, names, header, delimiter, decimal and skip do not go with {kind} files.")
+        elif skip or any(option is not None for option in options.values()):
+            raise InputError(f"{', '.join(options)} and skip do not go with {kind} files.")
         else:
             listing = _parse(kind, content)
         if not listing.graph.nodes:
@@ -130,6 +131,8 @@ def read_graph(
 
 
 def _format_of(path: Path, content: bytes) -> str | None:
+    if content.startswith(b"PK\x03\x04"):
+        return None
     if extension(path) in _EXTENSIONS:
         return _EXTENSIONS[extension(path)]
     start = content[:_START].removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
@@ -155,15 +158,19 @@ def _orient(listing: Listing, directed: bool | None, reciprocal: str | None) -> 
     if directed or (directed is None and declared and not listing.both_ways):
         if reciprocal == "merge":
             raise InputError('reciprocal = "merge" needs directed = false.')
-        return _with_reverse_arcs(graph) if listing.symmetric else replace(graph, directed=True)
+        return (
+            graph.with_reverse_arcs(np.arange(len(graph)))
+            if graph.mirrored
+            else replace(graph, directed=True)
+        )
     graph = replace(graph, directed=False)
     if reciprocal is None and not (declared or listing.both_ways):
         return graph
     opposed = _opposed(graph)
-    returns = _returns(graph) if len(opposed) and reciprocal != "keep" else []
+    returns = _returns(graph) if len(opposed) and reciprocal != "keep" else opposed[:0]
     complete = 0 < 2 * len(returns) == np.count_nonzero(graph.tails != graph.heads)
     if complete or reciprocal == "merge":
-        return graph.take(np.delete(np.arange(len(graph)), returns))
+        return replace(graph.take(np.delete(np.arange(len(graph)), returns)), mirrored=len(returns) > 0)
     if directed is None and declared:
         return replace(graph, directed=True)
     if directed is None and declared is None and reciprocal is None and len(opposed):
@@ -181,22 +188,15 @@ def _opposed(graph: Graph) -> Ints:
     return np.flatnonzero(listed & (graph.tails != graph.heads))
 
 
-def _returns(graph: Graph) -> list[int]:
+def _returns(graph: Graph) -> Ints:
     """Return the edges that repeat an earlier one backwards, pairing each edge at most once."""
-    values = [map(repr, column) for name, column in graph.edge_data.items() if name.lower() != "id"]
-    waiting: dict[tuple[Any, ...], deque[int]] = defaultdict(deque)
-    returns = []
-    for edge, (tail, head, *rest) in enumerate(zip(graph.tails.tolist(), graph.heads.tolist(), *values)):
-        if tail != head and waiting.get((head, tail, *rest)):
-            waiting[head, tail, *rest].popleft()
-            returns.append(edge)
-        else:
-            waiting[tail, head, *rest].append(edge)
-    return returns
+    import pandas as pd
 
-
-def _with_reverse_arcs(graph: Graph) -> Graph:
-    proper = np.flatnonzero(graph.tails != graph.heads)
-    doubled = graph.take(np.append(np.arange(len(graph)), proper))
-    tails, heads = np.append(graph.tails, graph.heads[proper]), np.append(graph.heads, graph.tails[proper])
-    return replace(doubled, tails=tails, heads=heads, directed=True)
+    links = pd.DataFrame({"ends": graph.pair_codes()})
+    for k, (name, values) in enumerate(graph.edge_data.items()):
+        if name.lower() != "id":
+            links[k] = values if set(map(type, values)) <= {float} else list(map(repr, values))
+    # The k-th edge that goes one way is paired with the k-th that goes the other.
+    ways = links.assign(way=graph.tails < graph.heads)
+    links["rank"] = ways.groupby(list(ways), sort=False, dropna=False).cumcount()
+    return np.flatnonzero(links.duplicated())

@@ -19,8 +19,6 @@ from .read import read_graph
 Label = Annotated[Any, PlainValidator(lambda name: name if isinstance(name, Mapping) else label(name))]
 """The type of a field that names a node. Pass its value to `Graph.number`."""
 
-_FILE_OPTIONS = ("format", "ends", "names", "header", "delimiter", "decimal", "skip", "reciprocal", "locate")
-
 
 class GraphSpec(Spec):
     """A graph, as ``edges`` or as a ``file`` with the options of `read_graph`. Subclass it to add keys.
@@ -41,6 +39,8 @@ class GraphSpec(Spec):
     delimiter: str | None = None
     decimal: str | None = None
     skip: int = 0
+    comments: bool | None = None
+    sheet: str | int | None = None
     reciprocal: str | None = None
     locate: bool = False
 
@@ -48,7 +48,8 @@ class GraphSpec(Spec):
         """Return the graph, with its edges in the order given."""
         if (self.edges is None) == (self.file is None):
             raise InputError("A graph needs exactly one of the keys 'edges' and 'file'.")
-        options = {key: getattr(self, key) for key in _FILE_OPTIONS if key in self.model_fields_set}
+        given = self.model_fields_set & set(GraphSpec.model_fields)
+        options = {key: getattr(self, key) for key in sorted(given - {"edges", "nodes", "directed", "file"})}
         if self.file is not None:
             if self.nodes is not None:
                 raise InputError("The key 'nodes' goes with 'edges', not with 'file'.")
@@ -60,6 +61,11 @@ class GraphSpec(Spec):
         if is_networkx(self.edges):
             return from_networkx(self.edges, self.directed)
         return self._inline()
+
+    def read_arcs(self, folder: Path) -> Graph | None:
+        """Return each entry of a file as an arc of its own, unless the direction was given."""
+        open_question = self.file is not None and self.directed is None and self.reciprocal is None
+        return self.model_copy(update={"directed": True}).read(folder) if open_question else None
 
     def _inline(self) -> Graph:
         edges = self.edges.tolist() if isinstance(self.edges, np.ndarray) else self.edges

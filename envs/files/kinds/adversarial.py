@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from ....core.errors import InputError
 from ...adversarial import Adversarial
 from ..numbers import Numbers
@@ -22,7 +24,10 @@ class AdversarialSpec(ProblemSpec):
     def build(self, folder: Path) -> Adversarial:
         items = self.actions.build(folder)
         if self.losses and not self.rewards:
-            return Adversarial(items.actions, self.losses.matrix(folder, "losses"), self.feedback)
+            losses = self.losses.named(folder, "losses")
+            # A heading cannot hold the two ends of an edge, so those of edges are no more than titles.
+            losses = np.asarray(losses) if items.graph or items.grid else losses
+            return Adversarial(items.actions, losses, self.feedback)
         if self.rewards and not self.losses:
             return Adversarial(
                 items.actions, self.rewards.build(folder, items.graph, grid=items.grid), self.feedback

@@ -48,8 +48,8 @@ class ContextualCascadeSpec(ListsSpec):
 
     def build(self, folder: Path) -> ContextualCascade:
         return ContextualCascade(
-            self.parameter.vector(folder, "parameter"),
-            self.features.read(folder, "features"),
+            self.parameter.by_item(folder, "parameter"),
+            self.features.named(folder, "features"),
             self.slots,
             discounts=self.discounts.vector(folder, "discounts") if self.discounts else None,
             actions=self.actions.build(folder).actions if self.actions else None,

@@ -1,9 +1,9 @@
 """The ``coverage`` kind."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ....oracles.sets.edges import is_networkx
 from ...triggered.coverage import Coverage
 from ..graphs.spec import GraphSpec
 from ..rewards import RewardsSpec
@@ -21,8 +21,8 @@ class CoverageSpec(GraphSpec, ProblemSpec):
 
     def build(self, folder: Path) -> Coverage:
         # Pages and users may share labels, so (0, 1) and (1, 0) are never one edge.
-        spec = self.model_copy(update={"directed": True}) if self.file and self.directed is None else self
-        graph = spec.read(folder)
-        edges = self.edges if is_networkx(self.edges) else graph
+        graph = self.read_arcs(folder) or self.read(folder)
+        if self.directed is None and not graph.ordered:
+            graph = replace(graph, directed=False)
         rewards = self.rewards.build(folder, graph)
-        return Coverage(edges, rewards, self.k, oracle=self.oracle, reference=self.reference)
+        return Coverage(graph, rewards, self.k, oracle=self.oracle, reference=self.reference)

@@ -21,7 +21,7 @@ class FeedbackGraphSpec(GraphSpec):
 
     def build(self, folder: Path, n_arms: int) -> FeedbackGraph:
         """Return the graph."""
-        graph = self.read(folder)
+        graph = self.read(folder).links()
         # Whole numbers that are typed in are the arms' own, as in a list in Python.
         edges = graph.pairs if isinstance(self.edges, list | tuple) else graph
         nodes = None if self.nodes is None else graph.nodes
@@ -50,8 +50,8 @@ class SideObservationsSpec(ProblemSpec):
     minimize: bool = False
 
     def build(self, folder: Path) -> SideObservations:
-        sd = self.sd.read(folder, "sd", missing=math.inf)
-        return SideObservations(self.means.vector(folder, "means"), sd, self.minimize)
+        sd = self.sd.named(folder, "sd", missing=math.inf)
+        return SideObservations(self.means.by_item(folder, "means"), sd, self.minimize)
 
 
 class VaryingGraphSpec(ProblemSpec):

@@ -18,5 +18,5 @@ class ReplicationSpec(ProblemSpec):
 
     def build(self, folder: Path) -> Replication:
         return Replication(
-            self.rates.vector(folder, "rates"), self.replicas, self.cost.per_item(folder, "cost")
+            self.rates.by_item(folder, "rates"), self.replicas, self.cost.by_item(folder, "cost")
         )

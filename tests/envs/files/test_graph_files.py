@@ -196,12 +196,17 @@ def test_nodes_are_found_by_id_or_label_and_never_guessed(read):
         ("g.net", "*Vertices 99999999999\n", "limit"),
         ("g.s6", ":~~~~~~~~", "limit"),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 99999999999\n1 2 1\n", "size line"),
-        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0,5\n", "Line 3"),
+        ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0,5\n", "line 3"),
         ("g.graphml", '<!DOCTYPE g [<!ENTITY a "aa">]><graphml>&a;</graphml>', "entity"),
         ("g.graphml", "<a>" * 1000, "nested"),
         ("g.graphml", GRAPHML[:-30], "not a valid graphml"),
         ("g.gml", "graph [ " + "a [ " * 5000, "nested"),
         ("g.json", '{"nodes": [{"id": 0}], "links": [{"source": 0}]}', "'target' is missing"),
+        ("g.csv", ",a,b\na,0,nan\nb,1,0\n", "'nan'"),
+        ("g.txt", "1.0 2.0\n2.0 nan\n", "missing value"),
+        ("g.json", '{"nodes": [NaN, 1], "links": []}', "node must be"),
+        ("g.csv", "Bonn;Rom;1.480;0,01\nRom;Ulm;950;0,02\n", "Set decimal"),
+        ("g.txt", "a b 1\n#b c 2\nc a 3\n", "Set comments"),
         ("g.txt.gz", b"0 1\n", "gzip"),
         ("g.txt", "0 1 {'w': print(1)}\n", "plain attributes"),
     ],
@@ -216,3 +221,44 @@ def test_a_compressed_file_is_limited_by_what_it_expands_to(read, monkeypatch):
     monkeypatch.setattr("polyarm.envs.files.text.MOST_BYTES", 1000)
     with pytest.raises(pa.InputError, match="limit"):
         read("g.txt.gz", gzip.compress(b"0 1\n" * 1000))
+
+
+def test_too_many_lines_are_refused_before_they_are_parsed(read, monkeypatch):
+    monkeypatch.setattr("polyarm.envs.files.sheets.MOST_ROWS", 100)
+    with pytest.raises(pa.InputError, match="limit"):
+        read("g.txt", "0 1\n" * 101)
+
+
+@pytest.mark.parametrize(
+    ("text", "pairs"),
+    [
+        ("source\ttarget\tkm\nhome\t#1\t2\n#1\twork\t3\n", [("home", "#1"), ("#1", "work")]),
+        ("#1 work 3\nhome #1 2\n", [("#1", "work"), ("home", "#1")]),
+        ("Gate 1,Gate 2\nGate 2,Gate 3\n", [("Gate 1", "Gate 2"), ("Gate 2", "Gate 3")]),
+        ("Perth,WA Ayr,Q 7\nAyr,Q Eden,NSW 2\n", [("Perth,WA", "Ayr,Q"), ("Ayr,Q", "Eden,NSW")]),
+        ("a b 0,5\nb c 0,25\n", [("a", "b"), ("b", "c")]),
+        ("% bip unweighted\n% 2 2 1\n1 1\n2 1\n2 2\n", [("r1", "c1"), ("r2", "c1"), ("r2", "c2")]),
+        ("source,target\n007,7\nNA,True\n", [("007", "7"), ("NA", "True")]),
+        (",,\n,from,to\n,a,b\n", [("a", "b")]),
+    ],
+)
+def test_awkward_names_of_nodes(read, text, pairs):
+    assert read("g.txt", text).pairs == pairs
+
+
+def test_what_markup_declares(read):
+    nested = """<graphml><key id="km" for="edge"/><graph edgedefault="directed"><node id="a"/><node id="b">
+    <graph edgedefault="undirected"><node id="c"/><edge source="b" target="c"><data key="km">2.5</data></edge>
+    </graph></node><edge source="a" target="b"><data key="km">1</data></edge></graph></graphml>"""
+    graph = read("g.graphml", nested)
+    assert (graph.directed, graph.pairs) == (True, [("b", "c"), ("a", "b"), ("c", "b")])
+    assert graph.attribute("km").tolist() == [2.5, 1, 2.5]
+    mutual = """<gexf><graph defaultedgetype="directed"><nodes><node id="a"/><node id="b"/></nodes>
+    <edges><edge source="a" target="b" type="mutual"/></edges></graph></gexf>"""
+    assert read("g.gexf", mutual).pairs == [("a", "b"), ("b", "a")]
+
+
+def test_a_two_mode_matrix(data):
+    graph = pa.read_graph(data / "divorce.net")
+    matchings = pa.Matchings(graph)
+    assert (len(graph.nodes), len(graph), matchings.n_rows, matchings.n_columns) == (59, 225, 50, 9)
