@@ -247,7 +247,9 @@ def _from_sheet(
         sheet.find_header(named)
         header = True
     width = len(sheet.rows[0])
-    alone = len(sheet.rows) == 1 and column is None and not (header or sheet.decimal or sheet.delimiter == ";")
+    alone = (
+        len(sheet.rows) == 1 and column is None and not (header or sheet.decimal or sheet.delimiter == ";")
+    )
     if alone and all(map(is_plain, sheet.rows[0])):  # pandas is slow on a long list in one row.
         return Table(np.array(sheet.rows, np.float64))
     rows = [(row + [""] * width)[:width] for row in sheet.rows]

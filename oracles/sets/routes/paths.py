@@ -61,7 +61,7 @@ class Paths(SearchedSet):
             raise InputError(f"The source and the target are both {source!r}. Pass two different nodes.")
         self._zones = self.edges.numbers(self.edges.zones if zones is None else zones, "zone")
         closed = np.setdiff1d(self._zones, self._ends)
-        self.allowed: Bools = ~np.isin([self.edges.tails, self.edges.heads], closed).any(axis=0)
+        self.allowed: Bools = ~(np.isin(self.edges.tails, closed) | np.isin(self.edges.heads, closed))
         """Which edges are open to routes."""
         self.forbidden: Ints = np.empty(0, np.int64)
         self._prune(" without passing through a zone" if len(closed) else "")
