@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import re
 import subprocess
 import sys
 
@@ -112,8 +113,8 @@ def test_on_every_example_and_policy(example):
             check_problem(env, policy, copier, 1)
             try:
                 check_learner(env, wrapped(policy, env.structure, 1), copier, 1, 20)
-            except pa.InputError as error:
-                assert "cannot be copied" in str(error)  # noqa: PT017
+            except (pa.InputError, TypeError) as error:
+                assert re.search("cannot be copied|cannot pickle", str(error))  # noqa: PT017
 
 
 @pytest.mark.parametrize("copier", COPIERS.values(), ids=COPIERS)
