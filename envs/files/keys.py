@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from ...core.names import Labels
-from .sheets import looks_numeric
+from .decimals import looks_numeric
 
 _END_NAMES = [
     *(("source", end) for end in ("target", "destination", "dest")),

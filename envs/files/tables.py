@@ -17,8 +17,9 @@ import numpy as np
 from ...core.arrays import Floats, flag, unmasked
 from ...core.errors import InputError, unknown
 from ...core.names import Labels
+from .decimals import is_plain, looks_numeric, numeric
 from .keys import ids, index_of, key_columns
-from .sheets import Sheet, column_number, is_plain, looks_numeric, numeric
+from .sheets import Sheet, column_number
 from .text import about, as_path, check_size, decode, extension, parse_json, read_bytes, read_document
 
 Step = str | int

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ...core.arrays import UNLIMITED, Floats, Ints, integer
 from ...core.errors import unknown
 from ...core.jit import compiled
-from ...core.names import Labels
 from ...core.rewards import Bernoulli, Rewards
 from ...core.seeding import checked_seed, noise_key, subkey
 from ...oracles.triggered.linked import linked_optimiser
@@ -142,7 +141,7 @@ class Influence(TriggeredProblem):
             rewards = 1 / np.bincount(structure.heads)[structure.heads]
         rewards = bernoulli(rewards, "influence", structure.n_items)
         if len(rewards) == structure.n_items != len(structure.edges):
-            rewards = rewards.joined(Labels.of(structure.arcs))
+            rewards = rewards.joined(structure.naming)
         elif len(rewards := rewards.joined(structure.edges.naming)) == len(structure.edges):
             rewards = Bernoulli(rewards.means[structure.arc_edges])
         super().__init__(structure, rewards, reference)

@@ -50,6 +50,7 @@ class InfluenceStructure(TriggeredStructure):
         self.arc_edges = np.append(np.arange(len(edges)), back)
         """The edge that each arc comes from."""
         super().__init__(len(self.tails), family="bernoulli")
+        self.naming = Edges(self.nodes, self.tails, self.heads, True).naming
         n_nodes = len(self.nodes)
         self.size = self.k = integer(k, "k, the number of seed nodes,", least=1, most=n_nodes)
         self.oracle, self.epsilon = oracle, number(epsilon, "epsilon", above=0, below=GREEDY.alpha)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, floats, require
 from ...core.errors import InputError
+from ...core.names import Labels
 from ...core.seeding import checked_seed
 from ...oracles.backends import is_back_end
 from ...oracles.triggered.linked import (
@@ -86,9 +88,18 @@ class TriggeredStructure(Structure):
         rng = np.random.default_rng(checked_seed(seed))
         return self.optimiser(solver).best(self.checked_means(means), rng).copy()
 
+    @cached_property
+    def naming(self) -> Labels:
+        """The names by which a user's numbers are joined to the items."""
+        actions = getattr(self, "actions", None)
+        return Labels(self.n_items) if actions is None else actions.naming
+
     def checked_means(self, means: ArrayLike) -> Floats:
         """Return a user's means as an array, or raise an error if one is out of range."""
-        values, (low, high) = floats(means, "means", size=self.n_items), self.support
+        values, (low, high) = (
+            floats(self.naming.join(means, "means"), "means", size=self.n_items),
+            self.support,
+        )
         require((low <= values) & (values <= high), values, "means", f"lie in [{low:g}, {high:g}]")
         return values
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats, floats, require
 from ...core.errors import InputError
+from ...core.names import Labels
 from ...lowerbounds.result import LowerBound
 from ...oracles.graphs.graph import FeedbackGraph, as_graph
 from ...oracles.graphs.search import GraphNumber
@@ -75,7 +76,7 @@ def _marks(graph: FeedbackGraph, mark: Any) -> tuple[list[str], Floats, dict[int
                 colours[arm] = colour
         amounts = amounts if mark.weights is None else mark.weights
     elif mark is not None:
-        amounts = floats(mark, "amounts to mark", size=n)
+        amounts = floats(Labels.of(graph.labels).join(mark, "amounts to mark"), "amounts to mark", size=n)
         require(amounts >= 0, amounts, "The amounts to mark", "be at least 0")
     for arm in np.flatnonzero(amounts).tolist():
         colours[arm], notes[arm] = COLOURS[5], f"{amounts[arm]:.3g}"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core import clock
-from ...core.arrays import TIE, floats, number
+from ...core.arrays import TIE, number
 from ...core.errors import InputError
 from ..answer import Answer
 from ..backends import check_solver, is_back_end
@@ -74,7 +74,7 @@ def nonlinear(
     actions = as_action_set(actions)
     if not isinstance(terms, Iterable):
         raise InputError("terms must be a list of pairs (weights, function).")
-    weights = floats(linear, "linear weights", size=actions.n_items)
+    weights = actions.vector(linear, "linear weights")
     step = None if epsilon is None else number(epsilon, "epsilon", above=0)
     incumbent = Incumbent(
         actions, weights, [Term(actions, term, position) for position, term in enumerate(terms)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import TIE, Floats, Ints, floats
+from ...core.arrays import TIE, Floats, Ints
 from ...core.errors import InputError
 from ..sets.base import ActionSet
 
@@ -25,7 +25,7 @@ class Term:
         shaped = isinstance(given, Sequence) and len(given) in (2, 3)
         if not (shaped and callable(given[1]) and all(each is None or callable(each) for each in given[2:])):
             raise InputError(f"Pass {self._name} as (weights, function) or (weights, function, inverse).")
-        self.weights = floats(given[0], f"weights of {self._name}", size=actions.n_items)
+        self.weights = actions.vector(given[0], f"weights of {self._name}")
         self._function: Callable[[float], float] = given[1]
         self._inverse: Callable[[float], float] | None = given[2] if len(given) == 3 else None
         self.whole = bool(

@@ -12,8 +12,9 @@ import numpy as np
 from ....core.arrays import Ints, flag
 from ....core.errors import InputError
 from ....oracles.sets.edges import Columns
+from ..decimals import looks_numeric, numeric
 from ..keys import ids, named_ends
-from ..sheets import Sheet, column_number, looks_numeric, numeric
+from ..sheets import Sheet, column_number
 from ..text import utf8
 from .graph import Graph, Listing, columns_of
 

@@ -15,7 +15,7 @@ from ....core.arrays import LARGEST, Floats, Ints
 from ....core.errors import InputError, unknown
 from ....core.names import Labels
 from ....oracles.sets.edges import NAMING_ATTRIBUTES, Columns, Edges
-from ..sheets import is_plain
+from ..decimals import is_plain
 
 MOST_NODES = 10_000_000
 

@@ -13,7 +13,8 @@ import numpy as np
 from ....core.arrays import UNLIMITED, Ints
 from ....core.errors import InputError
 from ....oracles.sets.edges import Columns
-from ..sheets import Sheet, is_plain, numeric
+from ..decimals import is_plain, numeric
+from ..sheets import Sheet
 from .graph import Graph, Listing, checked_size, columns_of
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')

@@ -114,6 +114,7 @@ def test_marks_and_positions(read):
     assert read('a,"1,480.5"\nb,2\n', column=1) == [1480.5, 2]
     assert read("clicks,,rate,cost\n7,,0.25,3\n8,,0.5,4\n", column=2) == [0.25, 0.5]
     assert read("title,genres,rate\nA,Action|Comedy|War,0.25\nB,A|B|C,0.5\n", column="rate") == [0.25, 0.5]
+    assert read("rate\n1\n100000000000000000000\n", column="rate") == [1, 1e20]
     assert read("click rate\n0.25\n0.5\n") == [[0.25], [0.5]]
 
 
