@@ -89,12 +89,14 @@ class Labels:
 
     def join_some(self, items: list[int], values: Any, what: str) -> Any:
         """Return values in the order of some items, which they may call by their names or their numbers."""
-        index = getattr(values, "index", None)
+        index = getattr(unmasked(values, what), "index", None)
+        if not (isinstance(values, Mapping) or hasattr(index, "nlevels")):
+            return values
         # An index of 0, 1, ... holds item numbers too, unless it is the range that pandas gives any Series.
         if hasattr(index, "nlevels") and not hasattr(index, "step") and set(values.index) == set(items):
             values = values.rename_axis("item")
         schemes = [[scheme[item] for item in items] for scheme in self.schemes]
-        return Labels(len(items), [*schemes, items], self.either_way).join(unmasked(values, what), what)
+        return Labels(len(items), [*schemes, items], self.either_way).join(values, what)
 
     def order(self, names: Names, what: str) -> Ints:
         """Return each item's position among ``names``. Missing, unknown and repeated names are refused."""

@@ -12,11 +12,13 @@ from ..core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list
 from ..core.compile.link import Link, bind
 from ..core.errors import InputError
 from ..core.jit import compiled
+from ..core.names import Labels
 from ..envs.problem import Feedback, Structure
 from ..oracles.kernels.arcs import Arcs
 from .checked import CheckedCompiledState
 
 _INT, _FLOAT = np.dtype(np.int64), np.dtype(np.float64)
+_PLAIN = {np.ndarray, list, float, type(None)}
 _NUMBERS = (float, int)
 _NO_PRECISIONS = np.empty(0)
 _BAD_ACTION, _BAD_ITEM, _BAD_LENGTH, _BAD_OUTCOME, _BAD_PRECISION, _ARM_UNSEEN, _REPEATED = range(1, 8)
@@ -156,10 +158,15 @@ class Learner:
         return self.structure.ordered(self._select(arguments))
 
     def update(self, action: ArrayLike, feedback: Feedback) -> None:
-        """Learn from ``Feedback(items, outcomes)``, which ``action`` showed."""
+        """Learn from ``Feedback(items, outcomes)``, which ``action`` showed.
+
+        The outcomes may be a dict or a pandas Series, by the items' labels or numbers.
+        """
         if type(feedback) is not Feedback:
             raise InputError(f"update takes the action and Feedback(items, outcomes), not {feedback!r}.")
         items, outcomes, precisions, context = feedback
+        if type(outcomes) not in _PLAIN or type(precisions) not in _PLAIN:
+            outcomes, precisions = self._joined(items, outcomes, precisions)
         if precisions is None and self.structure.noise_by_action:
             precisions = self.structure.precisions(action, _vector(items, _INT, "Feedback.items"))
         arguments = (
@@ -172,6 +179,13 @@ class Learner:
         if fault := self._update(arguments):
             raise InputError(self._explain(fault, *arguments[:4]))
         self.rounds += 1
+
+    def _joined(self, items: Any, *observed: Any) -> list[Any]:
+        """Return outcomes or precisions in the order of ``items``, if they are a dict or a pandas Series."""
+        structure = self.structure
+        seen = item_list(np.ravel(items), "Feedback.items", structure.n_items).tolist()
+        naming = getattr(getattr(structure, "actions", structure), "naming", Labels(structure.n_items))
+        return [naming.join_some(seen, values, "Feedback") for values in observed]
 
     def _select(self, arguments: tuple[Any, ...]) -> Ints:
         return np.array(self.state.select(*arguments))

@@ -103,6 +103,33 @@ def test_a_mask_stands_for_the_items_that_it_marks():
     assert env.actions.actions == [(1,)]
 
 
+def test_live_feedback_is_joined_to_the_items_seen():
+    seen = []
+
+    class Recorder(pa.Policy):
+        def state(self, structure, horizon, rng):
+            return self
+
+        def update(self, action, feedback):
+            seen.append(feedback.outcomes.tolist())
+
+    learner = Recorder().start(routes(pa.Gaussian(IN_ORDER)).structure)
+    by_road = {("c", "b"): 5, ("a", "b"): 4}
+    for outcomes in (
+        by_road,
+        pd.Series(by_road),
+        {1: 5, 0: 4},
+        pd.Series({1: 5, 0: 4}),
+        pd.Series([4, 5]),
+        (4, 5),
+    ):
+        learner.update([0, 1], pa.Feedback([0, 1], outcomes))
+    assert seen == [[4, 5]] * 6
+    for outcomes, message in ({0: 4}, "missing"), (np.ma.masked_equal([4, 5], 5), "masked"):
+        with pytest.raises(pa.InputError, match=message):
+            learner.update([0, 1], pa.Feedback([0, 1], outcomes))
+
+
 DIAMOND = [(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)]
 COSTS, NOISE = [1.0, 2.5, 0.5, 3.0, 1.25], [0.5, 1.0, 2.0, 1.5, 0.75]
 
