@@ -1,13 +1,14 @@
 """Reward families: the true distribution of each item's outcome."""
 
 import math
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import sampler
-from .arrays import TYPED_PRECISION, Floats, floats, number, per_item, require, table_rows
+from .arrays import TYPED_PRECISION, Floats, Ints, floats, number, per_item, require, table_rows
 from .compile.link import NO_LINK, link_to
 from .errors import InputError
 from .frozen import Frozen, edited
@@ -93,14 +94,18 @@ class Rewards(Frozen):
             return self
         if self._code == sampler.PYTHON:
             raise InputError(f"{type(self).__name__} numbers its items itself, so give their means in order.")
-        table = self._arguments()
-        if self._listed and next(iter(table)) in self._named:
+        if self._listed and next(iter(self._arguments())) in self._named:
             raise InputError(
                 f"{self._listed[0]} is a plain list, which may follow the order of {self._named[0]} or that "
                 f"of the items. Give it the same names. {BY_POSITION}"
             )
-        for key in table.keys() - self._listed:
-            table[key] = np.array(table[key])[np.ix_(order, order) if key == "covariance" else order]
+        return self.of_items(order, keep=self._listed)
+
+    def of_items(self, items: Ints, keep: Collection[str] = ()) -> Self:
+        """Return the rewards of these items, in this order. The parameters in ``keep`` stay as they are."""
+        table = self._arguments()
+        for key in table.keys() - keep:
+            table[key] = np.array(table[key])[np.ix_(items, items) if key == "covariance" else items]
         return self._rebuilt(table)
 
     def finite(self) -> Self:

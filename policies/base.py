@@ -14,6 +14,7 @@ from ..core.frozen import is_built_in
 from ..core.jit import is_compiled
 from ..core.seeding import checked_seed, policy_rng
 from ..envs.problem import Feedback, Problem, Structure
+from ..envs.semibandit import Bandit, SemiBandit
 from .checked import checked
 from .live import CompiledLearner, Learner
 from .parts.renumbered import Renumbered
@@ -106,7 +107,10 @@ class Policy:
         """Return the bound that is proved for this policy's expected regret."""
         if not isinstance(problem, Problem):
             raise InputError(f"upper_bound takes a problem, not {problem!r}.")
-        self.require_fit(problem.structure)
+        self.require_fit(structure := problem.structure)
+        if self.fitted(structure) is not structure and isinstance(problem, SemiBandit):
+            rewards, limits = problem.rewards.of_items(structure.open_arms), structure.mean_range
+            problem = Bandit(rewards, structure.minimize, mean_range=limits)
         return self._guarantee(problem)
 
     def _guarantee(self, problem: Any) -> "RegretCurve":

@@ -95,9 +95,9 @@ class ActionSet(Frozen):
 
     def restricted(self, forbidden: Ints) -> "ActionSet":
         """Like `without`, on a checked array. A set may know a way that keeps its shortcuts."""
-        from .restricted import Restricted, RestrictedModel
+        from .restricted import restrict
 
-        return (Restricted if type(self).model is ActionSet.model else RestrictedModel)(self, forbidden)
+        return restrict(self, forbidden)
 
     @property
     def open_arms(self) -> Ints | None:

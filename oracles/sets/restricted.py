@@ -13,6 +13,9 @@ from ...core.jit import compiled
 from ...core.names import Labels
 from ..backends.linear import LinearModel
 from .base import ActionSet
+from .matroids.greedy import CLEAR, Independent
+from .matroids.laminar import Partition
+from .matroids.matroid import Matroid
 from .msets import MSets
 from .operations import FLIPS_EXAMPLE, IN, NO_ACTION, OUT, Flips, Oracle
 
@@ -55,6 +58,26 @@ class ExclusionFlips(NamedTuple):
         for item in self.question.forbidden:
             out[item] = np.inf
         return exact
+
+
+@compiled
+class Deletion(NamedTuple):
+    """An independent set of a matroid in which the forbidden items are loops."""
+
+    independent: Independent
+    allowed: Bools
+
+    def step(self, operation: int, item: int) -> int:
+        """See `Independent`."""
+        return (
+            self.independent.step_link.call((operation, item))
+            if operation == CLEAR or self.allowed[item]
+            else 0
+        )
+
+    def circuit(self, item: int, out: Ints) -> int:
+        """See `Independent.circuit`."""
+        return self.independent.circuit(item, out) if self.allowed[item] else 0
 
 
 class Restricted(ActionSet):
@@ -129,3 +152,24 @@ class RestrictedModel(Restricted):
         upper = np.array(model.upper, np.float64)
         upper[self.forbidden] = 0
         return replace(model, upper=upper)
+
+
+class RestrictedMatroid(Restricted, Matroid):
+    """Restricted bases of a matroid, for the methods that test independence."""
+
+    def _new_state(self) -> Deletion:
+        whole, items = self.whole, np.arange(self.n_items)
+        matroid = whole if isinstance(whole, Matroid) else Partition(self.n_items, [items], [self.size])
+        return Deletion(matroid.independent, ~np.isin(items, self.forbidden))
+
+
+class RestrictedMatroidModel(RestrictedModel, RestrictedMatroid):
+    """Restricted bases of a matroid that has an integer model."""
+
+
+def restrict(whole: ActionSet, forbidden: Ints) -> Restricted:
+    """Return the restricted set, able to do what the whole one can."""
+    modelled = type(whole).model is not ActionSet.model
+    if isinstance(whole, Matroid) or (isinstance(whole, MSets) and whole.exact):
+        return (RestrictedMatroidModel if modelled else RestrictedMatroid)(whole, forbidden)
+    return (RestrictedModel if modelled else Restricted)(whole, forbidden)

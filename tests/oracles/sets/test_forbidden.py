@@ -58,6 +58,17 @@ def test_a_plain_bandits_policies_play_the_other_arms_as_if_it_were_absent():
             learner.update(arm, pa.Feedback(arm, env.means[arm]))
             played.append(env.means[arm[0]] if env.actions.usable[arm[0]] else None)
     assert played[:40] == played[40:]
+    unit = [pa.Bandit(pa.Bernoulli(means)) for means in ([0.2, -inf, 0.7], [0.2, 0.7])]
+    assert pa.UCB1().upper_bound(unit[0])(1000) == pa.UCB1().upper_bound(unit[1])(1000)
+
+
+@pytest.mark.parametrize("whole", [pa.MSets(6, 3, exact=True), pa.SpanningTrees(K4)])
+def test_a_matroid_stays_one_whose_forbidden_items_are_loops(whole):
+    actions = whole.without([2])
+    bases = [set(action.tolist()) for action in whole if 2 not in action]
+    for items in combinations(range(6), 3):
+        assert actions.rank(items) == max(len(basis.intersection(items)) for basis in bases)
+    assert actions.circuit(sorted(bases[0]), 2).tolist() == []
 
 
 @pytest.mark.parametrize(
