@@ -1,11 +1,11 @@
 """Numbers that name their items, such as a dict or a pandas Series, joined to those items by name."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -198,9 +198,11 @@ def _plain_name(name: Any) -> Hashable:
     if isinstance(name, tuple):
         parts = tuple(map(_plain_name, name))
         return None if None in parts else parts
-    if isinstance(name, Real) and not isinstance(name, bool):
-        return None if name != name else int(name) if float(name).is_integer() else float(name)
-    return None if type(name).__name__ == "NAType" else name  # type: ignore[no-any-return]
+    if isinstance(name, np.generic):
+        name = name.item()
+    if isinstance(name, float):
+        return None if math.isnan(name) else int(name) if name.is_integer() else name
+    return None if type(name).__name__ == "NAType" else name
 
 
 def _key(name: Hashable) -> Hashable:

@@ -62,7 +62,8 @@ def index_of(table: Any, columns: Sequence[int]) -> Any:
 def key_columns(table: Any, edges: Labels | None) -> list[int]:
     """Return the positions of the columns that name the items, which may be these edges; or none."""
     names = list(map(_plain, table.columns))
-    if found := named_ends(names):
+    # Away from a graph, start and end are more often times than nodes.
+    if (found := named_ends(names)) and (edges is not None or names[found[0]] != "start"):
         return found
     if edges is not None:
         tried = range(min(len(names), _COLUMNS_TRIED))
@@ -73,11 +74,7 @@ def key_columns(table: Any, edges: Labels | None) -> list[int]:
     texts = [k for k, cell in enumerate(first) if names[k] == "name" or not looks_numeric(str(cell))]
     texts = [k for k in texts if table.iloc[:, k].notna().all() or names[k] == "name"]
     numbers = [k for k, name in enumerate(names) if name in _ITEM_NAMES]
-    others = [
-        k
-        for k, name in enumerate(names)
-        if name in ("id", "index") or (k == 0 and not name and any(table.columns))
-    ]
+    others = [k for k, name in enumerate(names) if name in ("id", "index") or (k == 0 and not name)]
     if edges is not None:  # An edge's only other name is its number.
         numbered = (k for k in numbers + others if set(ids(table.iloc[:, k].tolist())) in _counts(len(table)))
         return list(numbered)[:1]

@@ -273,7 +273,7 @@ def _from_sheet(
     return Table(
         array[0] if isinstance(column, str | int) else array.T,
         [names[k] for k in chosen if names],
-        frame[others].set_axis([names[k] if names else "" for k in others], axis=1),
+        frame[others].set_axis([names[k] if names else f"column{k + 1}" for k in others], axis=1),
         frame.attrs["gap"],
     )
 

@@ -126,7 +126,7 @@ class Restricted(ActionSet):
     def ordered(self, items: Ints) -> Ints:
         return self.whole.ordered(items)
 
-    def kernel(self) -> Exclusion:
+    def kernel(self) -> Any:
         scratch = np.zeros(self.n_items), np.zeros(self.n_items, np.int8)
         return Exclusion(self.whole.oracle, self.forbidden.copy(), *scratch)
 

@@ -21,7 +21,7 @@ class MatchingsSpec(GraphSpec, ActionsSpec):
             # Where rows and columns share their labels, as a loop shows, (0, 1) and (1, 0) are two items.
             graph = self.read_arcs(folder)
             if graph is None or not (graph.has_loops or self.rows):
-                graph = self.read(folder)
+                graph = graph.sided() if graph and graph.cells else self.read(folder)
             return Items(Matchings(self.rows, self.columns, self.perfect, edges=graph), graph)
         actions = Matchings(self.rows, self.columns, self.perfect)
         return Items(actions, grid=(actions.n_rows, actions.n_columns))

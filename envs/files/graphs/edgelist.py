@@ -81,7 +81,10 @@ def read_cells(
     declaration = next(filter(None, map(_DECLARATION.match, sheet.comments.values())), None)
     nodes, tails, heads = _nodes(frame[pair], apart=bool(declaration and declaration["bip"]))
     declared = _declared(data, None if declaration is None else not any(declaration.groups()))
-    return Listing(Graph(nodes, tails, heads, False, data), declared, both_ways=True)
+    in_cells = columns[used.index(pair[0])].lower() == "row"
+    return Listing(
+        Graph(nodes, tails, heads, False, data, matrix=in_cells, cells=in_cells), declared, both_ways=True
+    )
 
 
 def numbered(cells: Sequence[str], codes: Ints) -> tuple[list[Hashable], Ints]:

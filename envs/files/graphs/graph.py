@@ -34,6 +34,8 @@ class Graph(Edges):
     edge_data: Columns = field(default_factory=dict)
     matrix: bool = field(default=False, kw_only=True)
     """Whether the edges are the stored entries of a sparse matrix, of which some may be 0."""
+    cells: bool = field(default=False, kw_only=True)
+    """Whether the file calls the two ends of an edge its row and its column."""
 
     def links(self) -> "Graph":
         """Return the graph without the entries of a matrix that are 0, for uses that read no weight."""
@@ -182,6 +184,13 @@ class Graph(Edges):
         (x, y), (u, v) = np.radians(points[self.tails]).T, np.radians(points[self.heads]).T
         haversine = np.sin((v - y) / 2) ** 2 + np.cos(y) * np.cos(v) * np.sin((u - x) / 2) ** 2
         return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(max=1))))
+
+    def sided(self) -> "Graph":
+        """Return the graph in which no node is at both ends: if any is, they become r1, ... and c1, ..."""
+        if not np.isin(self.tails, self.heads).any():
+            return self
+        nodes: list[Hashable] = [f"{side}{node}" for side in "rc" for node in self.nodes]
+        return replace(self, nodes=nodes, heads=self.heads + len(self.nodes), node_data={})
 
     def with_reverse_arcs(self, edges: Ints) -> "Graph":
         """Return the directed graph in which these edges are arcs both ways, the reverse ones last."""

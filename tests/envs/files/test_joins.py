@@ -134,6 +134,18 @@ def test_a_symmetric_table_has_both_its_halves_as_a_matching(load, name, tmp_pat
         pa.Matchings(pa.read_graph(tmp_path / name))
 
 
+def test_rows_and_columns_are_two_sides_even_with_no_diagonal(load):
+    env = load(
+        {"m.csv": "row,column,weight\n1,2,5\n2,1,5\n"}, {"kind": "matchings", "file": "m.csv"}, "weight"
+    )
+    assert env.best_action.tolist() == [0, 1]
+
+
+def test_a_sorted_series_keeps_its_numbers(load):
+    files = {"t.csv": pd.Series([0.5, 0.9, 0.1]).sort_values().to_csv()}
+    assert load(files, {}, {"file": "t.csv"}, "bandit").means.tolist() == [0.5, 0.9, 0.1]
+
+
 def test_pages_are_told_by_their_marks(tmp_path):
     graph = nx.Graph([("ann", "news"), ("bob", "news")])
     table = {
