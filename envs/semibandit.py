@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import TIE, Floats, Ints, require
 from ..core.errors import InputError
-from ..core.gaps import tie_scale
 from ..core.jit import compiled
 from ..core.names import own_names
 from ..core.rewards import Rewards, as_rewards
@@ -62,7 +61,8 @@ class SemiBanditWorld(NamedTuple):
     sampler: Sampler
     values: Floats
     optimum: float
-    tie: float
+    scale: float
+    """The sum of the sizes of the best action's means."""
     item_precisions: Floats
     outcomes: Floats
     precisions: Floats
@@ -77,10 +77,11 @@ class SemiBanditWorld(NamedTuple):
         return Feedback(action, self.outcomes[: len(action)], self.precisions[: len(action)], None)
 
     def gap(self, t: int, action: Ints) -> float:
-        earned = 0.0
+        earned, scale = 0.0, self.scale
         for k in range(len(action)):
             earned += self.values[action[k]]
-        return self.optimum - earned if self.optimum - earned > self.tie else 0.0
+            scale += abs(self.values[action[k]])
+        return self.optimum - earned if self.optimum - earned > TIE * scale / 2 else 0.0
 
 
 def paired(actions: ActionSet, rewards: Rewards, minimize: bool) -> tuple[ActionSet, Rewards]:
@@ -158,7 +159,7 @@ class SemiBandit(Problem):
             self.rewards.sampler(key),
             self.values,
             math.fsum(best),
-            TIE * max(float(np.abs(best).sum()), tie_scale(best, self.values)),
+            float(np.abs(best).sum()),
             self.structure.item_precisions,
             np.zeros(self.actions.size),
             np.zeros(self.actions.size),

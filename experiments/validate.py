@@ -1,53 +1,60 @@
 """Check AESCB against exact ESCB, round by round, on the same statistics."""
 
+import heapq
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ..core import clock
 from ..core.arrays import TIE, Floats, Ints, integer
 from ..core.errors import InputError, SolverError
-from ..core.jit import working_time
 from ..core.progress import progress_bar
 from ..core.seeding import checked_seed, noise_key
 from ..envs.problem import Problem
 from ..envs.semibandit import SemiBandit
-from ..oracles.indexes.deciders import escb_decider
+from ..oracles.answer import Answer
+from ..oracles.indexes.formulas import limited_index
+from ..policies.base import Policy
 from ..policies.combinatorial.escb import AESCB, ESCB
 from ..policies.names import as_policy
 from .result import Result, half_width
 from .rounds import each_round
-from .simulate import PolicyLike, checked_checkpoints, simulate
+from .simulate import PolicyLike, attempt, checked_checkpoints, require_room
 
-# Indexes that differ by less than this share of δ are equal. It allows for a solver's tolerances.
 _EQUAL = 1e-9
+"""Indexes that differ by less than this share of δ are equal."""
 
+_SOLVER_PRECISION = 1e-5
+"""A solver's index may be off by this share of the sizes of its terms."""
 
-@dataclass
-class _Record:
-    """Running totals, so that memory does not grow with the horizon."""
+_WELL_ABOVE = 1.5
+"""The report says so if the regret is this many times ESCB's, and the difference is not chance."""
 
-    compared: int = 0
-    equal: int = 0
-    violations: int = 0
-    total_shortfall: float = 0.0
-    worst_shortfall: float = 0.0
-    seconds: Floats = field(default_factory=lambda: np.zeros(2))
-    first_violation: tuple[int, int] | None = None
+_MODEL_SECONDS = 30.0
+"""The time that the re-solved rounds share."""
+
+_AUDIT_SHARE = 0.4
+"""Of a time limit. The regret curves play these rounds again, and the model gets what is left."""
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
     """How a policy's actions compare with exact ESCB's on the policy's own statistics.
 
-    Rounds that cover unseen items have no index. They count in ``rounds`` and in nothing else, except that
-    one which covers nothing is a violation.
+    Where unseen items are covered first, those rounds have no index. They count in ``rounds`` and in nothing
+    else, except that one which covers nothing is a violation. Under a range, every round has an index.
 
     Attributes
     ----------
+    model : str
+        What both policies assume.
+    status : str
+        "complete", or "time-limit" if the report covers less than was asked for.
     rounds, compared : int
-        All rounds, and those in which every item had been seen, summed over runs.
+        All rounds that were played, and those that have an index, summed over runs.
     violations : int
         Rounds in which the exact index exceeded δ_t + means·x + √(s·x) / ``epsilon``.
     agreement : float
@@ -56,11 +63,16 @@ class Audit:
         The exact index minus the action's, in units of δ_t.
     seconds, exact_seconds : float
         The mean time of a decision.
-    result : Result
-        Separate runs of the policy and of ESCB, on common noise.
+    resolved, confirmed, contradicted : int
+        The rounds that SCIP solved again, as `polyarm.models.escb_socp`; those in which it proved the same
+        index; and those in which it found a greater one, which is a fault of the exact search.
+    result : Result or None
+        Separate runs of the policy and of ESCB, on common noise, unless the time limit cut them short.
     """
 
     policy: str
+    model: str
+    status: str
     rounds: int
     compared: int
     violations: int
@@ -71,50 +83,92 @@ class Audit:
     worst_shortfall: float
     seconds: float
     exact_seconds: float
-    result: Result
+    resolved: int
+    confirmed: int
+    contradicted: int
+    result: Result | None
 
     @property
     def passed(self) -> bool:
-        """Whether the guarantee held in every round."""
-        return self.violations == 0
+        """Whether the guarantee held in every round, and the model contradicted none."""
+        return self.violations == self.contradicted == 0
 
     @property
     def regret_difference(self) -> tuple[float, float]:
         """The policy's final regret minus ESCB's: the mean, and the half-width of its 95% interval."""
+        if self.result is None:
+            return math.nan, math.nan
         audited, exact = (regret[:, -1] for regret in self.result.regret.values())
         return float((audited - exact).mean()), float(half_width(audited - exact))
 
+    @property
+    def regret_is_worse(self) -> bool:
+        """Whether the policy's regret is over 1.5 times ESCB's, by more than the interval's half-width."""
+        mean, width = self.regret_difference
+        return mean > (_WELL_ABOVE - 1) * min(self._regrets.values(), default=0.0) and not width >= mean
+
+    @property
+    def _regrets(self) -> dict[str, float]:
+        curves = self.result.regret if self.result else {}
+        return {label: float(regret[:, -1].mean()) for label, regret in curves.items()}
+
     def plot(self, bound: Any = None, **options: Any) -> Any:
         """Draw both regret curves, as `Result.plot` does."""
+        if self.result is None:
+            raise InputError("The time limit left no regret curves to draw.")
         return self.result.plot(bound, **options)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report, as ``polyarm validate --json`` prints it."""
         report = {name: value for name, value in vars(self).items() if name != "result"}
-        regret = {label: row["mean"] for label, row in self.result.to_dict()["policies"].items()}
-        difference = dict(zip(("mean", "half_width"), self.regret_difference))
-        return report | {"regret": regret, "regret_difference": difference}
+        return report | {
+            "regret": self._regrets,
+            "regret_difference": dict(zip(("mean", "half_width"), self.regret_difference)),
+            "regret_is_worse": self.regret_is_worse,
+        }
 
     def _table(self, style: str) -> str:
         from tabulate import tabulate
 
-        mean, width = self.regret_difference
         where = ", first in run {}, round {}".format(*self.first_violation) if self.first_violation else ""
-        interval = " (one run: no interval)" if math.isnan(width) else f" ± {width:.3g} (95%, paired)"
+        compared = (
+            "all compared" if self.compared == self.rounds else f"{self.compared:,} after every item was seen"
+        )
         rows = [
-            ["rounds", f"{self.rounds:,} ({self.compared:,} after every item was seen)"],
+            ["assumes", self.model],
+            ["rounds", f"{self.rounds:,} ({compared})"],
             ["violations", f"{self.violations:,} of the guarantee with ε = {self.epsilon:g}{where}"],
             ["equal index", f"{self.agreement:.1%} of rounds"],
             ["shortfall", f"mean {self.mean_shortfall:.3g} δ, worst {self.worst_shortfall:.3g} δ"],
             ["a decision", f"{1e6 * self.seconds:,.1f} µs, against {1e6 * self.exact_seconds:,.1f} µs exact"],
-            [
-                "regret",
-                ", against ".join(f"{each[:, -1].mean():.6g}" for each in self.result.regret.values()),
-            ],
-            ["difference", f"{mean:+.4g}{interval}"],
+            ["CVXPY model", self._second_opinion()],
         ]
-        headers = [self.policy, f"against exact ESCB: {'passed' if self.passed else 'FAILED'}"]
-        return str(tabulate(rows, headers, tablefmt=style, disable_numparse=True))
+        if self.result is not None:
+            (mean, width), regrets = self.regret_difference, self._regrets.values()
+            interval = " (one run: no interval)" if math.isnan(width) else f" ± {width:.3g} (95%, paired)"
+            after = f" in {self.result.checkpoints[-1]:,} rounds" if self.status == "time-limit" else ""
+            rows.append(["regret", ", against ".join(f"{each:.6g}" for each in regrets) + after])
+            rows.append(["difference", f"{mean:+.4g}{interval}"])
+        verdict = "passed" if self.passed else "FAILED"
+        verdict += " up to the time limit" * (self.status == "time-limit")
+        verdict += (
+            f", {'but' if self.passed else 'and'} its regret is well above ESCB's" * self.regret_is_worse
+        )
+        return str(
+            tabulate(rows, [self.policy, f"against exact ESCB: {verdict}"], style, disable_numparse=True)
+        )
+
+    def _second_opinion(self) -> str:
+        if not self.resolved:
+            return "no round was solved again"
+        others = {
+            "CONTRADICTS": self.contradicted,
+            "left open": self.resolved - self.confirmed - self.contradicted,
+        }
+        text = (
+            f"confirms the exact index in {self.confirmed} of {self.resolved} rounds, the hardest among them"
+        )
+        return text + "".join(f"; {what} {count}" for what, count in others.items() if count)
 
     def __repr__(self) -> str:
         return self._table("simple")
@@ -123,48 +177,119 @@ class Audit:
         return self._table("html")
 
 
+@dataclass(order=True)
+class _Round:
+    """A round that may be solved again, with its rank in one of the three samples."""
+
+    key: tuple[float, int]
+    means: Floats = field(compare=False)
+    variances: Floats = field(compare=False)
+    exact: Answer = field(compare=False)
+
+
 class _Auditor:
-    """One run's statistics, kept apart from the policy's so that a fault in those shows too."""
+    """Running totals, and statistics that are kept apart from the policy's so that a fault in those shows."""
 
-    def __init__(self, problem: SemiBandit, standard: AESCB, solver: str, record: _Record) -> None:
-        structure = problem.structure
-        self.actions, self.record, self.sign = problem.actions, record, -1.0 if problem.minimize else 1.0
+    def __init__(self, problem: SemiBandit, standard: AESCB, exact: ESCB, resolves: int, seed: int) -> None:
+        structure, self.actions, self.problem = problem.structure, problem.actions, problem
         self.schedule, self.epsilon = standard.schedule(structure), standard.decider(structure).epsilon
-        self.exact = escb_decider(problem.actions, solver)
-        self.noise = 2 * structure.sd**2 * problem.actions.usable
-        self.restart()
+        self.exact, (self.low, self.high) = exact.decider(structure), exact.index_range(structure)
+        self.to_cover = (
+            self.actions.usable if self.high == math.inf else np.zeros(structure.n_items, np.bool_)
+        )
+        self.unseen = np.where(self.actions.maybe_usable, self.high, min(self.high, 0.0))
+        self.unseen[np.isinf(self.unseen)] = 0.0
+        self.rounds = self.compared = self.equal = self.violations = 0
+        self.total_shortfall = self.worst_shortfall = 0.0
+        self.seconds = np.zeros(2)
+        self.first_violation: tuple[int, int] | None = None
+        # The longest searches, the largest shortfalls, and rounds at random.
+        self.samples: list[tuple[int, list[_Round]]] = [((resolves + k) // 3, []) for k in (2, 0, 1)]
+        self.rng = np.random.default_rng(seed)
 
-    def restart(self) -> None:
-        self.counts, self.sums = 1.0 - self.actions.usable, np.zeros(self.actions.n_items)
+    def audit(self, policy: Policy, horizon: int, seed: int, run: int, bar: Any) -> None:
+        """Play one run."""
+        world = self.problem.world(noise_key(seed, run), horizon)
+        counts, sums = np.zeros((2, self.actions.n_items))
+        for t, (action, seconds) in enumerate(each_round(self.problem, policy, horizon, seed, run), 1):
+            if not self._passes(t, action, counts, sums, seconds):
+                self.violations += 1
+                self.first_violation = self.first_violation or (run, t)
+            counts[action] += 1
+            sums[action] += world.step(t, action).outcomes
+            self.rounds += 1
+            bar.update()
+            clock.check()
 
-    def passes(self, t: int, action: Ints, seconds: float) -> bool:
+    def _passes(self, t: int, action: Ints, counts: Floats, sums: Floats, seconds: float) -> bool:
         if action not in self.actions:
             return False
-        if not self.counts.all():
-            return not self.counts[action].all()
-        record, delta = self.record, self.schedule.delta(t)
-        means, variances = (
-            self.sign * self.sums / self.counts,
-            self.noise * self.schedule.level(t) / self.counts,
+        if not counts[self.to_cover].all():
+            return not counts[action].all()
+        seen, divisors, sign = counts > 0, np.maximum(counts, 1), -1.0 if self.problem.minimize else 1.0
+        means = np.where(seen, (sign * sums / divisors).clip(self.low, self.high), self.unseen)
+        variances = np.where(seen, 2 * self.problem.structure.sd**2 * self.schedule.level(t) / divisors, 0.0)
+        delta, index = self.schedule.delta(t, means), limited_index(means, variances, self.high)
+        if not self.compared:
+            self.exact.solve(means, variances, index.level)  # Set up outside the timing.
+        start = clock.cpu_time()
+        best = self.exact.solve(means, variances, index.level)
+        if best.status == "time-limit":
+            raise clock.TimeUp
+        self.seconds += (seconds, clock.cpu_time() - start)
+        mean = means[action].sum()
+        bonus = (
+            math.sqrt(variances[action].sum()) if self.high == math.inf else index.evaluate(action)[0] - mean
         )
-        if not record.compared:
-            self.exact.solve(means, variances, 0.0)  # Set up outside the timing.
-        start = working_time()
-        best = self.exact.solve(means, variances, 0.0)
-        record.seconds += (seconds, working_time() - start)
-        mean, bonus = means[action].sum(), math.sqrt(variances[action].sum())
         rounding = _EQUAL * delta + 10 * TIE * (np.abs(means[action]).sum() + bonus)
-        if mean + bonus > best.upper + 1e-5 * delta + rounding:
+        if mean + bonus > best.upper + _SOLVER_PRECISION * (delta + bonus) + rounding:
             raise SolverError(
                 f"In round {t}, the action's index exceeds the exact search's bound, {best.upper}."
             )
         shortfall = best.value - mean - bonus
-        record.compared += 1
-        record.equal += bool(shortfall <= rounding)
-        if shortfall > rounding:
-            record.total_shortfall += shortfall / delta
-            record.worst_shortfall = max(record.worst_shortfall, shortfall / delta)
+        shortfall = shortfall / delta if shortfall > rounding else 0.0
+        self.compared, self.equal = self.compared + 1, self.equal + (not shortfall)
+        self.total_shortfall += shortfall
+        self.worst_shortfall = max(self.worst_shortfall, shortfall)
+        for (size, sample), key in zip(
+            self.samples, (self.exact.work.calls[0], shortfall, self.rng.random())
+        ):
+            keep = heapq.heappush if len(sample) < size else heapq.heappushpop
+            keep(sample, _Round((key, self.compared), means, variances, best))
         return bool(best.upper <= delta + mean + bonus / self.epsilon + rounding)
+
+    def solve_again(self, progress: bool | None) -> tuple[int, int, int]:
+        """Return how many rounds the CVXPY model was given, confirms, and contradicts."""
+        rounds = list({each.key[1]: each for _, sample in self.samples for each in sample}.values())
+        if not rounds or self.actions.model() is None:
+            return 0, 0, 0
+        confirmed = contradicted = 0
+        with progress_bar(progress, total=len(rounds), desc="CVXPY model", unit=" rounds") as bar:
+            from ..oracles.indexes.model import EscbModel
+
+            model = EscbModel(self.actions, "cvxpy:scip", self.high)
+            with clock.time_limit(_MODEL_SECONDS):
+                for done, each in enumerate(rounds):
+                    with clock.time_limit(clock.time_left() / min(len(rounds) - done, 3)):
+                        answer, exact = model.solve(each.means, each.variances), each.exact
+                    size = np.abs(each.means[exact.items]).sum() + math.sqrt(
+                        each.variances[exact.items].sum()
+                    )
+                    margin = _SOLVER_PRECISION * size
+                    contradicted += answer.value > exact.upper + margin
+                    confirmed += exact.value - margin <= answer.value <= answer.upper <= exact.value + margin
+                    bar.update()
+        return len(rounds), int(confirmed), int(contradicted)
+
+
+def _regret_curves(
+    problem: SemiBandit, pair: dict[str, Policy], horizon: int, runs: int, seed: int, progress: bool | None
+) -> Result | None:
+    result = attempt(problem, pair, horizon, runs=runs, seed=seed, out=None, jobs=1, progress=progress)
+    for error in result.failures.values():
+        if not isinstance(error, clock.TimeUp):
+            raise error
+    return None if result.failures else result
 
 
 def validate(
@@ -175,11 +300,14 @@ def validate(
     seed: int = 0,
     solver: str = "auto",
     policy: PolicyLike = "aescb",
+    resolves: int = 6,
+    time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Audit:
     """Run AESCB, solve exact ESCB on the same statistics in each round, and report how they differ.
 
     Two separate runs drift apart after one different choice, so their regrets alone would prove little.
+    The exact search shares routines with AESCB, so a solver also solves some rounds again.
 
     Parameters
     ----------
@@ -189,47 +317,70 @@ def validate(
         What solves exact ESCB, as in `polyarm.oracles.escb`.
     policy : Policy or str
         The policy to audit. One that is no AESCB is held to the guarantee of the default AESCB.
+    resolves : int
+        The most rounds to solve again with the CVXPY model, in 30 seconds in all: a third each of the
+        longest searches, of the largest shortfalls, and at random.
+    time_limit : float, optional
+        Seconds within which to report on as many rounds as they allow.
     progress : bool, optional
         Whether to show a progress bar.
     """
     if not isinstance(problem, SemiBandit):
         raise InputError(f"validate needs a linear semi-bandit, not {problem!r}.")
-    audited = as_policy(policy)
-    horizon, runs = int(checked_checkpoints(horizon, None)[-1]), integer(runs, "runs", least=1)
-    standard = audited if isinstance(audited, AESCB) else AESCB()
-    exact = ESCB(solver=solver, exploration=standard.exploration)
+    audited, structure, seed = as_policy(policy), problem.structure, checked_seed(seed)
+    checkpoints, runs = checked_checkpoints(horizon, None), integer(runs, "runs", least=1)
+    horizon, resolves = int(checkpoints[-1]), integer(resolves, "resolves")
+    require_room(problem, 2, checkpoints, runs)
+    standard = (
+        audited
+        if isinstance(audited, AESCB)
+        else AESCB(method=audited.method if isinstance(audited, ESCB) else "auto")
+    )
+    method = standard.method if standard.index_range(structure) != ESCB().index_range(structure) else "auto"
+    exact = ESCB(solver=solver, exploration=standard.exploration, method=method)
     pair = {audited.label: audited, f"exact {exact.label}" if exact == audited else exact.label: exact}
-    audited.require_fit(problem.structure)
-    record, seed = _Record(), checked_seed(seed)
-    auditor = _Auditor(problem, standard, solver, record)
-    with progress_bar(progress, total=runs * horizon, unit=" rounds") as bar:
-        for run in range(runs):
-            auditor.restart()
-            world = problem.world(noise_key(seed, run), horizon)
-            for t, (action, seconds) in enumerate(each_round(problem, audited, horizon, seed, run), 1):
-                if not auditor.passes(t, action, seconds):
-                    record.violations += 1
-                    record.first_violation = record.first_violation or (run, t)
-                auditor.counts[action] += 1
-                auditor.sums[action] += world.step(t, action).outcomes
-                bar.update()
-    if not record.compared and not record.violations:
-        raise InputError(f"All {horizon} rounds went on seeing each item once. Use a longer horizon.")
-    result = simulate(problem, pair, horizon, runs=runs, seed=seed, jobs=1, progress=progress)
-    for error in result.failures.values():
-        raise error
-    compared = record.compared or math.nan
+    with clock.time_limit(time_limit):
+        with progress_bar(progress, total=runs * horizon, desc="comparing", unit=" rounds") as bar:
+            audited.require_fit(structure)
+            try:
+                auditor = _Auditor(problem, standard, exact, resolves, seed)
+            except clock.TimeUp:
+                raise _nothing_compared(time_limit) from None
+            with suppress(clock.TimeUp), clock.time_limit(_AUDIT_SHARE * clock.time_left()):
+                for run in range(runs):
+                    auditor.audit(audited, horizon, seed, run, bar)
+        complete = auditor.rounds == runs * horizon
+        if not auditor.compared and not auditor.violations:
+            if not complete:
+                raise _nothing_compared(time_limit)
+            raise InputError(f"All {horizon} rounds went on seeing each item once. Use a longer horizon.")
+        played = min(horizon, auditor.rounds), max(auditor.rounds // horizon, 1)
+        result = _regret_curves(problem, pair, *played, seed, progress)
+        second_opinion = auditor.solve_again(progress)
+    compared, ignored = (
+        auditor.compared or math.nan,
+        structure.has_range and auditor.low == -auditor.high == -math.inf,
+    )
     return Audit(
         audited.label,
-        runs * horizon,
-        record.compared,
-        record.violations,
-        record.first_violation,
+        structure.model + (" (the published index ignores the range)" if ignored else ""),
+        "complete" if complete and result is not None else "time-limit",
+        auditor.rounds,
+        auditor.compared,
+        auditor.violations,
+        auditor.first_violation,
         auditor.epsilon,
-        record.equal / compared,
-        float(record.total_shortfall / compared),
-        float(record.worst_shortfall),
-        float(record.seconds[0] / compared),
-        float(record.seconds[1] / compared),
+        auditor.equal / compared,
+        float(auditor.total_shortfall / compared),
+        float(auditor.worst_shortfall),
+        float(auditor.seconds[0] / compared),
+        float(auditor.seconds[1] / compared),
+        *second_opinion,
         result,
     )
+
+
+def _nothing_compared(time_limit: float | None) -> Exception:
+    if time_limit is None:  # The limit is a caller's.
+        return clock.TimeUp()
+    return SolverError(f"The time limit of {time_limit:g} s passed before any round could be compared.")

@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import floats, number, require
+from ..core.arrays import number, require
 from ..core.ranges import range_ends
 from .graphs.graph import as_graph
 from .sets.base import ActionSet, as_action_set
@@ -34,29 +34,22 @@ def escb_socp(
     1.100
     """
     d, (low, high) = as_action_set(actions).n_items, range_ends(mean_range)
-    theta, s = floats(means, "means", size=d).clip(low, high), floats(variances, "variances", size=d)
+    theta, s = actions.vector(means, "means").clip(low, high), actions.vector(variances, "variances")
     require(s >= 0, s, "variances", "be at least 0")
 
-    x = cp.Variable(d, "x", boolean=True)
-    if high == np.inf:
-        bonus = cp.Variable(name="bonus")
-        region = [cp.square(bonus) <= s @ x]
-    else:
+    x, bonus = cp.Variable(d, "x", boolean=True), cp.Variable(name="bonus")
+    region = [cp.square(bonus) <= s @ x]
+    if high < np.inf:
         z = cp.Variable(d, "z", nonneg=True)
         delta = cp.multiply(np.sqrt(s), z)
-        bonus = cp.sum(delta)
-        region = [cp.sum_squares(z) <= 1, z <= x, delta <= cp.multiply(high - theta, x)]
+        region += [bonus <= cp.sum(delta), cp.sum_squares(z) <= 1, delta <= cp.multiply(high - theta, x)]
     return cp.Problem(cp.Maximize(theta @ x + bonus), [*region, *actions.constraints(x)])
 
 
 def budgeted_ip(actions: ActionSet, weights: ArrayLike, amounts: ArrayLike, at_least: float) -> cp.Problem:
     """Return the budgeted problem of AESCB and GLPG: maximise b·x subject to a·x ≥ s, over the actions x."""
-    d = as_action_set(actions).n_items
-    b, a, s = (
-        floats(weights, "weights", size=d),
-        floats(amounts, "amounts", size=d),
-        number(at_least, "at_least"),
-    )
+    d, s = as_action_set(actions).n_items, number(at_least, "at_least")
+    b, a = actions.vector(weights, "weights"), actions.vector(amounts, "amounts")
 
     x = cp.Variable(d, "x", boolean=True)
     return cp.Problem(cp.Maximize(b @ x), [a @ x >= s, *actions.constraints(x)])

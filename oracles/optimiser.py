@@ -10,7 +10,7 @@ from ..core.jit import compiled, inline, jit
 from .backends import check_solver, is_back_end
 from .kernels.jitter import SMALL_CROWD, thin_noise
 from .sets.base import ActionSet
-from .sets.operations import FREE, IN, Oracle
+from .sets.operations import FREE, IN, NO_ACTION, Oracle
 
 
 @inline
@@ -26,36 +26,42 @@ def _hash(key: int, item: int) -> int:
 
 
 @inline
-def _largest_size(weights: Floats) -> float:
-    """Return the largest absolute value. Four maxima need not wait for each other."""
-    a = b = c = d = 0.0
+def _size(weight: float) -> float:
+    return abs(weight) if weight else math.inf
+
+
+@inline
+def _smallest_size(weights: Floats) -> float:
+    """Return the smallest absolute value but 0, or else 1. Four minima need not wait for each other."""
+    a = b = c = d = math.inf
     for item in range(len(weights) % 4):
-        a = max(a, abs(weights[item]))
+        a = min(a, _size(weights[item]))
     for item in range(len(weights) % 4, len(weights), 4):
-        a, b = max(a, abs(weights[np.uint64(item)])), max(b, abs(weights[np.uint64(item + 1)]))
-        c, d = max(c, abs(weights[np.uint64(item + 2)])), max(d, abs(weights[np.uint64(item + 3)]))
-    return max(max(a, b), max(c, d))
+        a, b = min(a, _size(weights[np.uint64(item)])), min(b, _size(weights[np.uint64(item + 1)]))
+        c, d = min(c, _size(weights[np.uint64(item + 2)])), min(d, _size(weights[np.uint64(item + 3)]))
+    smallest = min(min(a, b), min(c, d))
+    return smallest if smallest < math.inf else 1.0
 
 
 @inline
 def break_ties(weights: Floats, size: int, rng: np.random.Generator, downwards: bool) -> None:
-    """Move each weight by a random amount of the size of rounding, so that no order of items wins ties.
+    """Move each weight by a random amount of the size of its own rounding, so that no order wins ties.
 
-    An action holds at most ``size`` items.
+    A weight of 0 moves as much as the smallest other one. An action holds at most ``size`` items.
     """
-    scale, key = TIE * (_largest_size(weights) or 1.0), int(rng.random() * 2.0**32)
+    least, key = _smallest_size(weights), int(rng.random() * 2.0**32)
     centre, crowd = 0.5 if downwards else 0.0, len(weights) / max(size, 1)
     if crowd <= SMALL_CROWD:
         for item in range(len(weights)):
-            weights[item] += scale * (_hash(key, item) * 2.0**-32 - centre)
+            weights[item] += TIE * max(abs(weights[item]), least) * (_hash(key, item) * 2.0**-32 - centre)
     else:
-        _break_crowded_ties(weights, key, crowd, scale, centre)
+        _break_crowded_ties(weights, key, crowd, least, centre)
 
 
 @jit
-def _break_crowded_ties(weights: Floats, key: int, crowd: float, scale: float, centre: float) -> None:
+def _break_crowded_ties(weights: Floats, key: int, crowd: float, least: float, centre: float) -> None:
     for item in range(len(weights)):
-        weights[item] += scale * (thin_noise(_hash(key, item), crowd) - centre)
+        weights[item] += TIE * max(abs(weights[item]), least) * (thin_noise(_hash(key, item), crowd) - centre)
 
 
 @compiled
@@ -66,6 +72,7 @@ class LinearOptimiser(NamedTuple):
     sign: float
     needs_costs: bool
     usable: Bools
+    """The items that are not yet known to lie in no action."""
     weights: Floats
     fixed: Signs
     action: Ints
@@ -75,17 +82,19 @@ class LinearOptimiser(NamedTuple):
 
         An infinite value marks an item that was never seen: the action then covers such items.
         """
-        unseen = 0
-        for item in range(len(values)):
-            weight = self.sign * values[item]
-            self.weights[item] = weight = weight if self.usable[item] else 0.0
-            unseen += weight == math.inf
-        forced = _prefer_unseen(self, unseen, rng) if unseen else -1
-        break_ties(self.weights, self.oracle.size, rng, self.needs_costs)
-        length = self.oracle.argmax(self.weights, self.fixed, self.action)
-        if forced >= 0:
-            self.fixed[forced] = FREE
-        return self.action[:length]
+        while True:
+            unseen = 0
+            for item in range(len(values)):
+                weight = self.sign * values[item]
+                self.weights[item] = weight = weight if self.usable[item] else 0.0
+                unseen += weight == math.inf
+            forced = _prefer_unseen(self, unseen, rng) if unseen else -1
+            break_ties(self.weights, self.oracle.size, rng, self.needs_costs)
+            length = self.oracle.argmax(self.weights, self.fixed, self.action)
+            if forced >= 0:
+                self.fixed[forced], self.usable[forced] = FREE, length != NO_ACTION
+            if forced < 0 or length != NO_ACTION:
+                return self.action[:length]
 
 
 @jit
@@ -123,7 +132,7 @@ def linear_optimiser(actions: ActionSet, *, minimize: bool, solver: str = "auto"
         linear_oracle(actions, solver),
         -1.0 if minimize else 1.0,
         actions.needs_costs,
-        actions.usable,
+        actions.maybe_usable.copy(),
         np.zeros(actions.n_items),
         np.zeros(actions.n_items, np.int8),
         np.zeros(actions.size, np.int64),

@@ -1,8 +1,10 @@
 """``polyarm validate``."""
 
+from typing import Any
+
 import click
 
-from . import json_option, runs_option, seed_option, show, solver_option
+from . import json_option, runs_option, seed_option, show, solver_option, time_limit_option
 
 
 @click.command("validate")
@@ -12,15 +14,21 @@ from . import json_option, runs_option, seed_option, show, solver_option
 @seed_option
 @solver_option
 @click.option("--policy", default="aescb", help="The policy to audit, as NAME[:key=value,...].")
+@click.option("--resolves", type=int, default=6, help="The most rounds to solve again with the CVXPY model.")
+@time_limit_option
 @json_option
-def command(file: str, horizon: int, runs: int, seed: int, solver: str, policy: str, as_json: bool) -> None:
+def command(file: str, horizon: int, as_json: bool, **options: Any) -> None:
     """Check AESCB against exact ESCB, round by round.
 
-    The exit status is 1 if the guarantee was violated.
+    The exit status is 1 if the guarantee was violated, or the CVXPY model contradicts the exact search.
     """
-    from ..envs.files import load
-    from ..experiments.validate import validate
+    from ..core.progress import progress_bar
 
-    audit = validate(load(file), horizon, runs=runs, seed=seed, solver=solver, policy=policy)
+    with progress_bar(None, bar_format="loading [{elapsed}]"):
+        from ..envs.files import load
+        from ..experiments.validate import validate
+
+        problem = load(file)
+    audit = validate(problem, horizon, **options)
     show(audit, as_json)
     click.get_current_context().exit(0 if audit.passed else 1)

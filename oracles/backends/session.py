@@ -20,6 +20,9 @@ from .recording import RecordedModel, active
 _MOST_REPAIRS = 200
 """How many points that break a row by less than the solver can see are cut off, before giving up."""
 
+_DROWNING = 100.0
+"""A cost so many times all that is left to gain is worth a second solve without it."""
+
 _ROW_EXPONENTS = (1, 16)
 """A row's largest entry is scaled to lie between 1 and 2**16, because solvers' tolerances are absolute."""
 
@@ -101,6 +104,25 @@ class Session:
     def minimize(self, costs: ArrayLike) -> Solution:
         """Minimise ``costs @ x``."""
         model, given = self._model, floats(costs, "costs", size=self.shape[1])
+        solution = self._minimize(given)
+        if solution.x is None or solution.status != "optimal" or not model.integer.any():
+            return solution
+        # A huge cost drowns the others. If it exceeds all that can still be gained, its column is settled.
+        cheapest = np.where(given > 0, model.lower, np.where(given < 0, model.upper, solution.x))
+        gain = np.abs(given) @ np.abs(solution.x - cheapest)
+        settled = model.integer & (model.lower < model.upper) & (np.abs(given) > _DROWNING * gain)
+        if not (gain and settled.any()):
+            return solution
+        try:
+            self.set_bounds(
+                np.where(settled, cheapest, model.lower), np.where(settled, cheapest, model.upper)
+            )
+            return self.minimize(given)
+        finally:
+            self.set_bounds(model.lower, model.upper)
+
+    def _minimize(self, given: Floats) -> Solution:
+        model = self._model
         if recording := active.get():
             recording.linear.append(RecordedModel(model, given))
         # A large cost on a fixed column must not drown the others.

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...core.arrays import Bools, Ints, flag, integer
+from ...core.arrays import Bools, Ints, flag, integer, unmasked
 from ...core.errors import InputError, unknown
 from ...core.frozen import Frozen
 from ..backends.linear import sparse_rows
@@ -58,7 +58,7 @@ class FeedbackGraph(Frozen):
             shape[1] != 2 or not isinstance(graph, np.ndarray)
         ):
             raise InputError("Pass edges as a list of pairs, and a matrix to FeedbackGraph.from_matrix.")
-        edges = Edges.of(graph, directed)
+        edges = Edges.of(graph, directed).links()
         n_arms = None if n_arms is None else integer(n_arms, "n_arms", least=1, most=MOST_ARMS)
         self.labels = _labels(graph, edges, n_arms) if nodes is None else list(nodes)
         self.n_arms, self.n_edges = len(self.labels), len(edges)
@@ -76,7 +76,7 @@ class FeedbackGraph(Frozen):
     @classmethod
     def from_matrix(cls, matrix: Any, *, self_loops: bool = False) -> "FeedbackGraph":
         """Return the graph in which i shows j if entry (i, j) of a dense or sparse matrix is not zero."""
-        entries = sparse_rows(matrix).tocoo()
+        entries = sparse_rows(unmasked(matrix, "matrix")).tocoo()
         if entries.shape[0] != entries.shape[1]:
             raise InputError(f"The matrix of a graph must be square, not of shape {entries.shape}.")
         edges = Edges(list(range(entries.shape[0])), entries.row, entries.col, True)

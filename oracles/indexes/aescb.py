@@ -80,7 +80,6 @@ def solve_exactly(
     index: RootIndex,
     delta: float,
     always: bool,
-    in_bands: bool,
 ) -> None:
     """Decide with a set's exact budgeted oracle. Unless ``always``, a sweep that leaves no gap spares it."""
     work, problem, index = borrow((work, problem, index))
@@ -92,9 +91,7 @@ def solve_exactly(
         return
     offer(work, index, sweep.items(BEST))
     if upper > -math.inf or always:
-        close_gap(
-            (sweep, problem.potential), (work, index), frontier, problem.budgets, unit, upper, slope, in_bands
-        )
+        close_gap((sweep, problem.potential), (work, index), frontier, problem.budgets, unit, upper, slope)
     work.numbers[UPPER] = sweep.numbers[VALUE]
 
 

@@ -18,7 +18,6 @@ from ..kernels.sorting import sort_items
 from ..sets.base import ActionSet
 from ..sets.operations import FREE, IN
 from .lagrangian import LATEST, TOLERANCE, VALUE, Workspace, offer
-from .quotas import quota_link
 
 # The rows of `Classes.table`. Class j is ORDER[STARTS[j]:STARTS[j + 1]]. A better action takes from LOW[j] to
 # HIGH[j] of its items, and from LEAST[j] to MOST[j] of the classes before it.
@@ -42,7 +41,7 @@ class Classes(NamedTuple):
 
 def classes(actions: ActionSet) -> Classes:
     """Return fresh arrays for searches on one set."""
-    fill, table = quota_link(actions), np.zeros((9, actions.n_items + 2), np.int64)
+    fill, table = actions.quotas(), np.zeros((9, actions.n_items + 2), np.int64)
     return Classes(fill is not None, fill or NO_LINK, table, np.zeros(actions.n_items))
 
 

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core import clock
-from ...core.arrays import LARGEST, TIE, Floats, flag, floats, number, require
-from ...core.errors import InputError, SolverError
+from ...core.arrays import LARGEST, TIE, Floats, flag, number, require
+from ...core.errors import InputError, SolverError, unknown
 from ...core.jit import jit
+from ...core.ranges import range_ends
 from ..answer import Answer
 from ..backends import check_solver, is_back_end
 from ..sets.base import ActionSet, as_action_set
-from .deciders import Decider, aescb_decider, budget_decider, escb_decider, kl_decider
+from .deciders import METHODS, Decider, aescb_decider, budget_decider, divergence_decider, escb_decider
 
 
-def _kept(actions: ActionSet, make: Callable[[ActionSet, Any], Decider], option: Any) -> Decider:
+def _kept(actions: ActionSet, make: Callable[..., Decider], *options: Any) -> Decider:
     if not isinstance(actions, ActionSet):
         raise InputError(f"Expected an action set, such as env.actions, not {actions!r}.")
-    if (key := (make, str(option))) not in actions.prepared:
-        actions.prepared[key] = make(actions, option)
+    if (key := (make, *map(str, options))) not in actions.prepared:
+        actions.prepared[key] = make(actions, *options)
     return actions.prepared[key]  # type: ignore[no-any-return]
 
 
@@ -32,11 +33,13 @@ def _within(values: Floats, low: float, high: float) -> bool:
     return True
 
 
-def _checked(values: Any, name: str, size: int, low: float = -LARGEST, high: float = LARGEST) -> Floats:
-    ready = type(values) is np.ndarray and values.dtype == np.float64 and values.shape == (size,)
+def _checked(
+    actions: ActionSet, values: Any, name: str, low: float = -LARGEST, high: float = LARGEST
+) -> Floats:
+    ready = type(values) is np.ndarray and values.dtype == np.float64 and values.shape == (actions.n_items,)
     if ready and values.flags.carray and _within(values, low, high):
         return values  # type: ignore[no-any-return]
-    array = floats(values, name, size=size)
+    array = actions.vector(values, name)
     require((low <= array) & (array <= high), array, name, f"lie in [{low:g}, {high:g}]")
     return array
 
@@ -48,7 +51,11 @@ def _solve(decider: Decider, means: Floats, spreads: Floats, parameter: float, l
         with clock.time_limit(limit):
             return decider.solve(means, spreads, parameter)
     except clock.TimeUp:
-        raise SolverError(f"The time limit of {limit:g} s passed before any action was found.") from None
+        raise _too_late(limit) from None
+
+
+def _too_late(limit: float) -> SolverError:
+    return SolverError(f"The time limit of {limit:g} s passed before any action was found.")
 
 
 def escb(
@@ -57,6 +64,7 @@ def escb(
     variances: ArrayLike,
     solver: str = "auto",
     *,
+    mean_range: tuple[float | None, float | None] | None = None,
     time_limit: float | None = None,
 ) -> Answer:
     """Return an action that maximises means·x + √(variances·x), with a proved upper bound.
@@ -71,6 +79,9 @@ def escb(
         on a set that is no matroid.
         A back end with cones solves the mixed-integer SOCP, and any other adds tangent cuts. Where
         its tolerances are too coarse, as under a large common offset, the search finishes the solve.
+    mean_range : (float or None, float or None), optional
+        An interval that holds every mean. The means are clipped to it, and the index is then the greatest
+        q·x with q in the range and Σ_i x_i (q_i − means_i)² / variances_i ≤ 1. For costs, negate it too.
     time_limit : float, optional
         Seconds after which the best action so far is returned, with the status "time-limit".
 
@@ -80,10 +91,14 @@ def escb(
     >>> pa.oracles.escb(pa.MSets(3, 2), [0.5, 0.4, 0.1], [0.0, 0.0, 0.25])
     <Answer [0, 2], value 1.1, at most 1.1, optimal>
     """
-    decider, size = _kept(actions, escb_decider, solver), actions.n_items
-    return _solve(
-        decider, _checked(means, "means", size), _checked(variances, "variances", size, 0.0), 0.0, time_limit
-    )
+    low, high = range_ends(mean_range)
+    if high == np.inf:
+        decider = _kept(actions, escb_decider, solver)
+    else:
+        decider = _kept(actions, divergence_decider, "gaussian", high, False, solver)
+    means = _checked(actions, means, "means")
+    means = means if mean_range is None else means.clip(low, high)
+    return _solve(decider, means, _checked(actions, variances, "variances", 0.0), 0.5, time_limit)
 
 
 def aescb(
@@ -93,6 +108,7 @@ def aescb(
     delta: float = 0.1,
     solver: str = "auto",
     *,
+    method: str = "auto",
     time_limit: float | None = None,
 ) -> Answer:
     """Return AESCB's action x, its index, and an upper bound on the index of every action.
@@ -108,16 +124,20 @@ def aescb(
         The precision, in the units of the means.
     solver : str
         A back end for the budgeted integer model, in place of the set's own oracle.
+    method : {"auto", "published"}
+        As in `polyarm.AESCB`.
     time_limit : float, optional
         Seconds after which the best action so far is returned, with the status "time-limit".
     """
-    decider, size = _kept(actions, aescb_decider, solver), actions.n_items
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    decider = _kept(actions, aescb_decider, solver, method)
     if not (type(delta) is float and 1 / LARGEST <= delta <= LARGEST):
         delta = number(delta, "delta", least=1 / LARGEST, most=LARGEST)
     return _solve(
         decider,
-        _checked(means, "means", size),
-        _checked(variances, "variances", size, 0.0),
+        _checked(actions, means, "means"),
+        _checked(actions, variances, "variances", 0.0),
         delta,
         time_limit,
     )
@@ -138,12 +158,12 @@ def escb_kl(
     bound are those of the negated costs.
     """
     minimize = flag(minimize, "minimize")
-    decider, size = _kept(actions, kl_decider, -1.0 if minimize else 0.0), actions.n_items
-    rates = _checked(means, "means", size, 0.0, 1.0)
+    decider = _kept(actions, divergence_decider, "bernoulli", 0.0 if minimize else 1.0, minimize)
+    rates = _checked(actions, means, "means", 0.0, 1.0)
     with np.errstate(divide="ignore"):
-        spreads = 1 / np.abs(_checked(counts, "counts", size, 0.0))
+        spreads = 1 / np.abs(_checked(actions, counts, "counts", 0.0))
     return _solve(
-        decider, 1 - rates if minimize else rates, spreads, number(level, "level", above=0), time_limit
+        decider, -rates if minimize else rates, spreads, number(level, "level", above=0), time_limit
     )
 
 
@@ -181,18 +201,27 @@ def budgeted(
     >>> pa.oracles.budgeted(pa.MSets(4, 2), [4, 3, 2, 1], [0, 1, 2, 3], at_least=3)
     <Answer [1, 2], value 5, at most 5, optimal>
     """
-    size, epsilon = as_action_set(actions).n_items, number(epsilon, "epsilon", above=0, most=1)
-    weights = _checked(weights, "weights", size, -LARGEST if epsilon == 1 else 0.0)
-    amounts, budget = _checked(amounts, "amounts", size), number(at_least, "at_least")
-    if is_back_end(check_solver(solver)):
-        from .model import solve_budgeted
-
+    actions, epsilon = as_action_set(actions), number(epsilon, "epsilon", above=0, most=1)
+    weights = _checked(actions, weights, "weights", -LARGEST if epsilon == 1 else 0.0)
+    amounts, budget = _checked(actions, amounts, "amounts"), number(at_least, "at_least")
+    try:
         with clock.time_limit(time_limit):
-            return solve_budgeted(actions, weights, amounts, budget, solver)
-    answer = _solve(_kept(actions, budget_decider, epsilon), weights, amounts, budget, time_limit)
+            if is_back_end(check_solver(solver)):
+                from .model import solve_budgeted
+
+                return solve_budgeted(actions, weights, amounts, budget, solver)
+            return _if_feasible(_kept(actions, budget_decider, epsilon), weights, amounts, budget)
+    except clock.TimeUp:
+        if time_limit is None:  # The limit is a caller's.
+            raise
+        raise _too_late(time_limit) from None
+
+
+def _if_feasible(decider: Decider, weights: Floats, amounts: Floats, budget: float) -> Answer | None:
+    answer = decider.solve(weights, amounts, budget)
     held = amounts[answer.items]
     if held.sum() >= budget - 2 * TIE * np.abs(held).sum():
         return Answer(answer.items, float(weights[answer.items].sum()), answer.upper, answer.status)
     if answer.status == "time-limit":
-        raise SolverError(f"The time limit of {time_limit:g} s passed before any action was found.")
+        raise clock.TimeUp
     return None

@@ -1,36 +1,37 @@
 """One calling convention for the decisions of ESCB, ESCB-KL and AESCB, however they are computed.
 
 A decider has the method ``decide(means, spreads, parameter)``, which leaves its answer in a `Workspace`.
-The parameter is ESCB-KL's level or AESCB's δ, and ESCB ignores it.
+The parameter is the level of a `DivergenceIndex`, AESCB's δ or the budget. `RootIndex` ignores it.
 The policies reach it through a link, and the public functions through `bind`.
 """
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import UNLIMITED, Floats, Ints
+from ...core.arrays import UNLIMITED, Floats
 from ...core.clock import TimeUp
 from ...core.compile.link import NO_LINK, Link, bind, link_function, link_method
 from ...core.errors import InputError
+from ...core.families import FAMILIES
 from ...core.jit import compiled
 from ..answer import Answer
 from ..backends import check_solver, is_back_end
 from ..sets.base import ActionSet
-from ..sets.msets import MSets
 from ..sets.operations import Frontier
 from .aescb import Rounded, rounded, solve_exactly, solve_within_half
 from .budgeted import BudgetIndex, guess_heaviest
 from .counts import Classes, classes
-from .formulas import KLIndex, RootIndex
+from .formulas import DivergenceIndex, RootIndex
 from .frontier import search_labels
 from .lagrangian import BEST, MULTIPLIER, UPPER, VALUE, Workspace, offer, workspace
 from .search import search
 from .trail import Trail, trail
-from .uniform import Remaining, remaining, search_m_set
+
+METHODS = ("auto", "published")
 
 _EXAMPLE = (np.empty(0), np.empty(0), 0.0)
 
@@ -79,16 +80,12 @@ class _ItemSearch(NamedTuple):
 
 
 @compiled
-class _MSetSearch(NamedTuple):
-    work: Workspace
-    kind: Any
-    rest: Remaining
-    general: Link
+class _Shifted(NamedTuple):
+    link: Link
+    shift: float
 
     def decide(self, means: Floats, spreads: Floats, level: float) -> int:
-        if not search_m_set(self.work, self.rest, self.kind.on(means, spreads, level), level):
-            self.general.call((means, spreads, level))
-        return 0
+        return self.link.call((means + self.shift, spreads, level))
 
 
 @compiled
@@ -97,18 +94,9 @@ class _ExactBudgets(NamedTuple):
     problem: Rounded
     frontier: Frontier
     always: bool
-    in_bands: bool
 
     def decide(self, means: Floats, variances: Floats, delta: float) -> int:
-        solve_exactly(
-            self.work,
-            self.problem,
-            self.frontier,
-            RootIndex(means, variances),
-            delta,
-            self.always,
-            self.in_bands,
-        )
+        solve_exactly(self.work, self.problem, self.frontier, RootIndex(means, variances), delta, self.always)
         return 0
 
 
@@ -135,7 +123,7 @@ class Decider:
         """Where the Lagrangian bound is worked out: AESCB does that apart, on rounded means."""
         self.state: Any = None
         self.epsilon = 1.0
-        self.usual_status = "optimal"
+        self.final_status = "optimal"
         self.statuses: list[str] = []
         """What the model said of the latest decision, if it was asked."""
 
@@ -155,7 +143,7 @@ class Decider:
         self.statuses.clear()
         try:
             self._decide((means, spreads, parameter))
-            status = self.statuses[0] if self.statuses else self.usual_status
+            status = self.statuses[0] if self.statuses else self.final_status
         except TimeUp:
             if self.sweep.numbers[VALUE] == -math.inf:
                 raise
@@ -171,85 +159,128 @@ class Decider:
         return Answer(self.actions.ordered(items), value, max(upper, value), status)
 
 
-def _model_link(decider: Decider, solver: str, *, alone: bool) -> Link:
-    actions, work, statuses = decider.actions, decider.work, decider.statuses
-    models: list[Any] = []
-    searches: list[Decider] = []
+class _Deferred:
+    """A compiled state that is compiled only if it is called, as that takes seconds."""
 
-    def decide(means: Floats, spreads: Floats, _: float) -> None:
+    def __init__(self, state: Any) -> None:
+        self._state = state
+
+    @cached_property
+    def _decide(self) -> Callable[[tuple[Any, ...]], int]:
+        return bind(self._state, "decide", _EXAMPLE)
+
+    def decide(self, *arguments: Any) -> int:
+        return self._decide(arguments)
+
+
+class _InPython:
+    """The decisions that Python makes: those of a solver's model, and AESCB's as published."""
+
+    def __init__(self, decider: Decider, kind: Any, solver: str) -> None:
+        self._actions, self._work, self._statuses = decider.actions, decider.work, decider.statuses
+        self._kind, self._solver, self._epsilon = kind, solver, decider.epsilon
+        self._high = getattr(kind, "high", math.inf)
+
+    @cached_property
+    def _model(self) -> Any:
         from .model import EscbModel
 
-        if not models:
-            models.append(EscbModel(actions, solver))
-        if alone:
-            work.reset()
+        return EscbModel(self._actions, self._solver, self._high)
 
-        def take(items: Ints, upper: float, status: str) -> None:
-            offer(work, RootIndex(means, spreads), np.array(items, np.int64))
-            work.numbers[UPPER] = min(work.numbers[UPPER], upper)
-            statuses[:] = [status]
+    @cached_property
+    def _native(self) -> Decider:
+        return _index_decider(self._actions, self._kind, "native")
 
-        take(*models[0].solve(means, spreads, work.stretch))
-        if statuses == ["inexact"]:
+    def _take(self, index: Any, answer: Answer) -> None:
+        offer(self._work, index, answer.items)
+        self._work.numbers[UPPER] = min(self._work.numbers[UPPER], answer.upper)
+        self._statuses[:] = [answer.status]
+
+    def by_model(self, means: Floats, spreads: Floats, level: float) -> None:
+        if is_back_end(self._solver):  # Otherwise a search has handed over, and its best action stays.
+            self._work.reset()
+        index, free = self._kind.on(means, spreads, level), np.isinf(spreads)
+        variances = np.where(free, 0.0, spreads) * (2 * level if hasattr(index, "level") else 1.0)
+        self._take(index, self._model.solve(np.where(free, self._high, means), variances, self._work.stretch))
+        if self._statuses == ["inexact"]:
             # What the solver's tolerances leave open, the search settles.
-            if not searches:
-                searches.append(escb_decider(actions, "native"))
-            searches[0].work.stretch[:] = work.stretch
-            answer = searches[0].solve(means, spreads, 0.0)
-            take(answer.items, answer.upper, answer.status)
-        if statuses == ["time-limit"]:
+            self._native.work.stretch[:] = self._work.stretch
+            self._take(index, self._native.solve(means, spreads, level))
+        if self._statuses == ["time-limit"]:
             raise TimeUp
 
-    return link_function(decide, _EXAMPLE)
+    def as_published(self, means: Floats, variances: Floats, delta: float) -> None:
+        from .published import published_aescb
+
+        self._work.reset()
+        arguments = means, variances * self._work.stretch, delta, self._epsilon, self._solver
+        self._take(RootIndex(means, variances), published_aescb(self._actions, *arguments))
 
 
 def _item_search(decider: Decider, kind: Any, patience: int = UNLIMITED, model: Link = NO_LINK) -> Any:
-    actions, work = decider.actions, decider.work
-    state = _ItemSearch(work, kind, trail(actions), classes(actions), patience, model)
-    if isinstance(actions, MSets):
-        # The general search is seldom needed here, and takes seconds to compile.
-        general = cache(lambda: bind(state, "decide", _EXAMPLE))
-        link = link_function(lambda *arguments: general()(arguments), _EXAMPLE)
-        return _MSetSearch(work, kind, remaining(work), link)
-    return state
+    return _ItemSearch(decider.work, kind, trail(decider.actions), classes(decider.actions), patience, model)
+
+
+def _index_decider(actions: ActionSet, kind: Any, solver: str) -> Decider:
+    decider = Decider(actions)
+    model = link_function(_InPython(decider, kind, solver).by_model, _EXAMPLE)
+    if is_back_end(check_solver(solver)):
+        decider.state = model
+        return decider
+    if isinstance(kind, RootIndex) and not actions.is_matroid and actions.frontier is not None:
+        general = _LabelSearch(decider.work, kind, actions.frontier)
+    elif solver == "auto" and not actions.is_matroid and type(actions).model is not ActionSet.model:
+        general = _item_search(decider, kind, _PATIENCE, model)
+    else:
+        general = _item_search(decider, kind)
+    link, nonpositive = (
+        link_function(_Deferred(general).decide, _EXAMPLE),
+        getattr(kind, "high", math.inf) <= 0,
+    )
+    decider.state = actions.index_search(decider.work, kind, link, nonpositive=nonpositive) or general
+    return decider
 
 
 def escb_decider(actions: ActionSet, solver: str = "auto") -> Decider:
     """Maximise `RootIndex`."""
-    solver, decider, kind = check_solver(solver), Decider(actions), RootIndex(*_EXAMPLE[:2])
-    if is_back_end(solver):
-        decider.state = _model_link(decider, solver, alone=True)
-    elif not isinstance(actions, MSets) and actions.frontier is not None:
-        decider.state = _LabelSearch(decider.work, kind, actions.frontier)
-    elif solver == "auto" and not actions.is_matroid and type(actions).model is not ActionSet.model:
-        decider.state = _item_search(decider, kind, _PATIENCE, _model_link(decider, solver, alone=False))
-    else:
-        decider.state = _item_search(decider, kind)
-    return decider
+    return _index_decider(actions, RootIndex(*_EXAMPLE[:2]), solver)
+
+
+def divergence_decider(
+    actions: ActionSet, family: str, high: float, minimize: bool = False, solver: str = "auto"
+) -> Decider:
+    """Maximise `DivergenceIndex`, whose level is the parameter. For costs, negate the means and ``high``.
+
+    Only the Gaussian family has a model for a solver.
+    """
+    kind = DivergenceIndex(*_EXAMPLE, FAMILIES[family], -1.0 if minimize else 1.0, float(high))
+    return _index_decider(actions, kind, solver if family == "gaussian" else "native")
 
 
 def kl_decider(actions: ActionSet, shift: float = 0.0) -> Decider:
-    """Maximise `KLIndex`, whose level is the parameter. For costs, pass 1 - means and ``shift=-1``."""
-    decider = Decider(actions)
-    decider.state = _item_search(decider, KLIndex(*_EXAMPLE, shift))
+    """Maximise the Bernoulli index. For costs, pass 1 - means and ``shift=-1``."""
+    decider = divergence_decider(actions, "bernoulli", 1 + shift, shift < 0)
+    decider.state = _Shifted(link_method(decider.state, "decide", _EXAMPLE), shift)
     return decider
 
 
-def aescb_decider(actions: ActionSet, solver: str = "auto") -> Decider:
+def aescb_decider(actions: ActionSet, solver: str = "auto", method: str = "auto") -> Decider:
     """Make AESCB's decision. A named solver runs the budgeted integer model in every one."""
-    named = is_back_end(check_solver(solver))
-    decider = Decider(actions)
+    named, decider = is_back_end(check_solver(solver)), Decider(actions)
+    decider.final_status, decider.epsilon = "approximate", 1.0 if named or actions.frontier else 0.5
+    if method == "published":
+        decider.state = link_function(_InPython(decider, None, solver).as_published, _EXAMPLE)
+        return decider
     work, problem = decider.work, rounded(decider.work)
-    decider.usual_status, decider.sweep = "approximate", problem.sweep
+    decider.sweep = problem.sweep
     if named:
-        from ..sets.modelled import model_frontier
+        from .model import model_frontier
 
-        decider.state = _ExactBudgets(work, problem, model_frontier(actions, solver), True, False)
+        decider.state = _ExactBudgets(work, problem, model_frontier(actions, solver), True)
     elif actions.frontier is not None:
-        decider.state = _ExactBudgets(work, problem, actions.frontier, False, isinstance(actions, MSets))
+        decider.state = _ExactBudgets(work, problem, actions.frontier, False)
     else:
         decider.state = _LagrangianBudgets(work, problem, trail(actions), 2 if actions.is_matroid else 4)
-        decider.epsilon = 0.5
     return decider
 
 
@@ -259,8 +290,8 @@ def budget_decider(actions: ActionSet, epsilon: float = 1.0) -> Decider:
     if actions.frontier is not None:
         decider.state = _LabelSearch(decider.work, kind, actions.frontier)
     elif epsilon == 1:
-        decider.state = _ItemSearch(decider.work, kind, trail(actions), classes(actions), UNLIMITED, NO_LINK)
+        decider.state = _item_search(decider, kind)
     else:
         decider.state = _Guessing(decider.work, kind, trail(actions), epsilon)
-        decider.epsilon, decider.usual_status = epsilon, "approximate"
+        decider.epsilon, decider.final_status = epsilon, "approximate"
     return decider

@@ -1,16 +1,19 @@
-"""The indexes of ESCB and ESCB-KL, both of the form min over λ > 0 of Σ_i term(i, λ) + constant(λ).
+"""The indexes of ESCB and ESCB-KL, all of the form min over λ > 0 of Σ_i term(i, λ) + constant(λ).
 
-For each action the sum is convex in λ, which is all that the search relies on.
+For each action the sum is convex in λ, which is all that the searches rely on.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ...core.arrays import Floats, Ints
-from ...core.divergence import kl_bernoulli, tilt_bernoulli
+from ...core.arrays import TIE, Floats, Ints
+from ...core.families import FAMILIES
 from ...core.jit import compiled, jit
 
-_BELOW_ONE = 1 - 2.0**-53
+_ALMOST_ONE = 1 - 2.0**-52
+"""A mean rises by this share of its room at most, since a divergence may be infinite at the very end."""
+
+_TINY = 1e-250
 
 
 @compiled
@@ -57,88 +60,102 @@ class RootIndex(NamedTuple):
 
 
 @compiled
-class KLIndex(NamedTuple):
-    """The largest (q + shift)·x with Σ_i x_i kl(means_i, q_i) / spreads_i ≤ level.
+class DivergenceIndex(NamedTuple):
+    """The largest q·x with Σ_i x_i d(means_i, q_i) / spreads_i ≤ level and q ≤ high, for a family's d.
 
-    A spread is 1 / count: 0 pins an item to its mean, and infinity frees it.
+    Costs come negated, with ``sign`` −1, and no mean is above ``high``. A spread is 1 / count, times sd²
+    for Gaussian rewards: 0 pins an item to its mean, and infinity frees it.
     """
 
     means: Floats
     spreads: Floats
     level: float
-    shift: float
+    family: Any
+    sign: float
+    high: float
+
+    def optimum(self, item: int, multiplier: float) -> tuple[float, float]:
+        """Return the q − mean that maximises q − multiplier d(mean, q) / spread, and that d / spread."""
+        mean, spread = self.sign * self.means[item], self.spreads[item]
+        room = (self.high - self.means[item]) * _ALMOST_ONE
+        if spread == 0 or room == 0:
+            return 0.0, 0.0
+        rise = min(abs(self.family.shift_at(mean, self.sign * spread / multiplier)), room)
+        return rise, self.family.divergence(mean, self.sign * rise) / spread
 
     def term(self, item: int, multiplier: float) -> float:
-        raised, divergence = _raise(self.means[item], self.spreads[item], multiplier)
-        return raised + self.shift - multiplier * divergence
+        rise, divergence = self.optimum(item, multiplier)
+        return self.means[item] + rise - multiplier * divergence  # type: ignore[no-any-return]
 
-    def perturbed(self, item: int, multiplier: float, stretch: float) -> float:
-        """Return the term, moved within rounding to break ties. A cost of 0 moves too, but never below 0."""
-        return self.term(item, multiplier) * stretch + self.shift * abs(stretch - 1)
+    def perturbed(self, item: int, multiplier: float, factor: float) -> float:
+        """Return the term, moved within rounding to break ties. A term of 0 moves too, but only down."""
+        return self.term(item, multiplier) * factor - _TINY * (factor - 1 + TIE)
 
-    def on(self, means: Floats, spreads: Floats, level: float) -> "KLIndex":
+    def on(self, means: Floats, spreads: Floats, level: float) -> "DivergenceIndex":
         """Return this kind of index on other statistics."""
-        return KLIndex(means, spreads, level, self.shift)
+        return DivergenceIndex(means, spreads, level, self.family, self.sign, self.high)
 
     def same(self, item: int, other: int) -> bool:
         """Return whether two items add the same to every index."""
         mean = self.means[item]
-        return mean == self.means[other] and (mean == 1 or self.spreads[item] == self.spreads[other])  # type: ignore[no-any-return]
+        return mean == self.means[other] and (mean == self.high or self.spreads[item] == self.spreads[other])  # type: ignore[no-any-return]
 
     def constant(self, multiplier: float) -> float:
         return multiplier * self.level
 
     def evaluate(self, items: Ints) -> tuple[float, float]:
         """Return an action's index, and the multiplier that attains it."""
-        return _kl_index(self, items)
+        return _divergence_index(self, items)
+
+    def variance(self, item: int) -> float:
+        """Return about the variance of an item's estimate, from which to guess a multiplier."""
+        spread = self.spreads[item] if self.spreads[item] < math.inf else 0.0
+        return max(self.family.variance(self.sign * self.means[item]), 0.01) * spread  # type: ignore[no-any-return]
 
     def first_multiplier(self, size: int) -> float:
         total = 0.0
-        for spread in self.spreads:
-            total += min(spread, 1.0)
-        return math.sqrt(max(total, 1e-30) * size / (8 * self.level * len(self.means)))
+        for item in range(len(self.means)):
+            total += self.variance(item)
+        return math.sqrt(total * size / (2 * self.level * len(self.means))) or 1.0
 
 
 @jit
-def _raise(mean: float, spread: float, multiplier: float) -> tuple[float, float]:
-    """Return the q that maximises q - multiplier kl(mean, q) / spread, and that kl / spread."""
-    if spread == 0 or mean == 1:
-        return mean, 0.0
-    if spread == math.inf:
-        return 1.0, 0.0
-    raised = max(mean, min(tilt_bernoulli(mean, spread / multiplier), _BELOW_ONE))
-    return raised, kl_bernoulli(mean, raised) / spread
-
-
-@jit
-def _kl_index(index: KLIndex, items: Ints) -> tuple[float, float]:
+def _divergence_index(index: DivergenceIndex, items: Ints) -> tuple[float, float]:
     """Newton's method on the logarithms of the multiplier and the divergence, kept inside a bracket."""
     variance = 0.0
     for item in items:
-        if index.spreads[item] < math.inf:
-            variance += max(index.means[item] * (1 - index.means[item]), 0.01) * index.spreads[item]
-    multiplier = math.sqrt(max(variance, 1e-60) / (2 * index.level))
+        variance += index.variance(item)
+    multiplier = math.sqrt(variance / (2 * index.level)) or 1.0
     low, high, value = 0.0, math.inf, 0.0
     for _ in range(200):
-        total, used, curvature = 0.0, 0.0, 0.0
+        total, used, slope, can_rise = 0.0, 0.0, 0.0, False
         for item in items:
             mean, spread = index.means[item], index.spreads[item]
-            raised, divergence = _raise(mean, spread, multiplier)
-            total += raised + index.shift
-            used += divergence
-            if divergence > 0:
-                curvature += spread / (mean / (raised * raised) + (1 - mean) / ((1 - raised) * (1 - raised)))
+            rise, divergence = index.optimum(item, multiplier)
+            total, used = total + (mean + rise), used + divergence
+            if spread > 0 and rise < (index.high - mean) * _ALMOST_ONE:
+                can_rise = True
+                slope += (
+                    spread / index.family.curvature(index.sign * mean, index.sign * rise) if rise else 0.0
+                )
         slack = index.level - used
+        if slack >= 0 and not can_rise:
+            return total, 0.0
         value = total + multiplier * slack
         if slack > 0:
             high = multiplier
         else:
             low = multiplier
-        # The value's error is of second order in the slack; or, where all items reach 1, of first in λ.
-        if abs(slack) <= 1e-8 * index.level or high * index.level < 1e-17 or high - low <= 1e-13 * low:
+        # The value's error is of second order in the slack.
+        if abs(slack) <= 1e-8 * index.level or high - low <= 1e-13 * low:
             break
-        step = math.log(used / index.level) * used * multiplier * multiplier / curvature if used > 0 else -5.0
+        step = math.log(used / index.level) * used * multiplier * multiplier / slope if used > 0 else -5.0
         multiplier *= math.exp(min(5.0, max(-5.0, step)))
         if not low < multiplier < high:
             multiplier = math.sqrt(low * high)
     return value, multiplier
+
+
+def limited_index(means: Floats, variances: Floats, high: float) -> DivergenceIndex:
+    """Return ESCB's index where no mean can be above ``high``. Without a limit, its λ is √(variances·x)."""
+    return DivergenceIndex(means, variances, 0.5, FAMILIES["gaussian"], 1.0, high)

@@ -31,24 +31,24 @@ def _is_long_edge(work: Workspace, index: Any) -> bool:
 @jit
 def close_gap(
     search: tuple[Workspace, Any],
-    judge: tuple[Workspace, Any],
+    exact: tuple[Workspace, Any],
     frontier: Frontier,
     steps: Floats,
     unit: float,
     upper: float,
     multiplier: float,
-    in_bands: bool,
 ) -> None:
     """Offer to both workspaces each undominated action that could beat the best of ``search``.
 
     Its means are ``steps`` times ``unit``, and `hull_bound` gave it ``upper`` and ``multiplier``. Near a
     long edge there are likely far better actions than its ends, and very many within the ends' gap, so
     narrower bands under the edge are listed first.
-    ``in_bands`` asks for that always, where narrow ones are cheap.
     """
-    (work, index), judge = borrow((search, judge))
+    (work, index), exact = borrow((search, exact))
     gap = upper - work.numbers[VALUE]
-    width = gap / _WIDENING**2.0 if gap > 0 and (in_bands or _is_long_edge(work, index)) else math.inf
+    width = (
+        gap / _WIDENING**2.0 if gap > 0 and (frontier.in_bands or _is_long_edge(work, index)) else math.inf
+    )
     room = 64 if work.oracle.size > 1000 else 1024
     while True:
         floor = (
@@ -61,7 +61,7 @@ def close_gap(
             continue
         for k in range(found):
             offer(work, index, rows[k, 1 : 1 + rows[k, 0]])
-            offer(judge[0], judge[1], rows[k, 1 : 1 + rows[k, 0]])
+            offer(exact[0], exact[1], rows[k, 1 : 1 + rows[k, 0]])
         if upper - width <= work.numbers[VALUE]:
             return
         width *= _WIDENING
@@ -79,5 +79,5 @@ def search_labels(work: Workspace, frontier: Frontier, index: Any) -> None:
         means = np.empty(len(index.means))
         for item in range(len(means)):
             means[item] = index.means[item] * work.stretch[item]
-        close_gap((work, index), (work, index), frontier, means, 1.0, upper, multiplier, False)
+        close_gap((work, index), (work, index), frontier, means, 1.0, upper, multiplier)
     work.numbers[UPPER] = work.numbers[VALUE]

@@ -11,8 +11,8 @@ from ...core.jit import borrow, compiled, inline, jit
 from ..kernels.jitter import noise_of_uniform
 from ..sets.operations import NO_ACTION, Oracle
 
-VALUE, UPPER, TOLERANCE, MULTIPLIER = range(4)
-"""The entries of `Workspace.numbers`."""
+VALUE, UPPER, TOLERANCE, MULTIPLIER, SLACK = range(5)
+"""The entries of `Workspace.numbers`. A search may stop once its bound is within the slack of its value."""
 
 BEST, LATEST, LEFT, RIGHT = range(4)
 """The rows of `Workspace.actions`. The left and right ends want a larger and a smaller multiplier."""
@@ -21,6 +21,9 @@ _LARGEST_STEP = 1000.0
 """The most that a multiplier changes at once: an action with no variance asks for an infinite one."""
 
 _CALLS_BETWEEN_POLLS = 16
+
+# With all of its slack from the start, AESCB would agree with ESCB in a quarter of the rounds on a backbone.
+_SHORT_SEARCH, _EARLY_SHARE = 30, 1 / 64
 
 
 @compiled
@@ -75,7 +78,19 @@ class Workspace(NamedTuple):
         """Return the last decision's multiplier, which changes little between rounds, if it is of any use."""
         fresh: float = index.first_multiplier(self.oracle.size)
         last: float = self.numbers[MULTIPLIER]
-        return last if fresh / 30 < last < fresh * 30 else fresh
+        return last if fresh / _LARGEST_STEP < last < fresh * _LARGEST_STEP else fresh
+
+    def slack(self) -> float:
+        """Return how far the bound may stay above the value. A search that is still short takes less."""
+        return self.numbers[SLACK] * (1.0 if self.calls[0] > _SHORT_SEARCH else _EARLY_SHARE)  # type: ignore[no-any-return]
+
+    def target(self) -> float:
+        """Return the bound at or below which a node needs no search."""
+        return self.numbers[VALUE] + self.numbers[TOLERANCE] + self.slack()  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        """Record the bound that a finished search has proved."""
+        self.numbers[UPPER] = min(self.numbers[UPPER], self.numbers[VALUE] + self.slack())
 
     def reset(self) -> None:
         for item in range(len(self.fixed)):
@@ -90,7 +105,7 @@ def workspace(oracle: Oracle) -> Workspace:
     actions = np.zeros((RIGHT + 1, oracle.size + 1), np.int64)
     fixed = np.zeros(n_items, np.int8)
     return Workspace(
-        oracle, np.zeros(n_items), np.ones(n_items), fixed, actions, np.zeros(4), np.zeros(1, int)
+        oracle, np.zeros(n_items), np.ones(n_items), fixed, actions, np.zeros(5), np.zeros(1, int)
     )
 
 

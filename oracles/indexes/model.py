@@ -1,14 +1,15 @@
-"""Exact ESCB in a solver: a mixed-integer cone program, or tangent cuts where there are no cones."""
+"""Running the public models in a solver: the data are scaled before, and the answer is checked after."""
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 
+import cvxpy as cp
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ...core.arrays import Floats, Ints, floats, require
-from ...core.errors import InputError, SolverError
+from ...core.arrays import TIE, Floats, Ints
+from ...core.clock import TimeUp
+from ...core.compile.link import link_function
+from ...core.errors import SolverError
 from ..answer import Answer
 from ..backends import (
     LinearModel,
@@ -20,12 +21,18 @@ from ..backends import (
     solve_linear,
     takes_fractions,
 )
-from ..backends.checks import TOLERANCE, Checker
+from ..backends.checks import TOLERANCE
+from ..models import budgeted_ip, escb_socp
 from ..sets.base import ActionSet
-from ..sets.modelled import integer_model, reordered, tie_order
+from ..sets.modelled import integer_model, reordered, tie_order, write_items
+from ..sets.operations import FRONTIER_EXAMPLE, Frontier
+from .formulas import limited_index
 
-Step = tuple[Floats | None, float, str]
-"""One solve's point if it has one, its bound on the index, and its status."""
+Step = tuple[Ints | None, float, str]
+"""One solve's items if it has a point, its bound on the index, and its status."""
+
+_REAL_STEP = 1e-6
+"""Real budgets rise by this share of the largest amount. A solver could not see a smaller step."""
 
 _CLOSED = 1e-9
 """Cuts stop at this gap, in units of the largest mean or deviation."""
@@ -35,6 +42,9 @@ _GRID = 2.0**-30
 
 _CONE_COST = 1e4
 """The cone program's objective is scaled to this size, so that near-ties exceed the solver's tolerances."""
+
+_LADDER = 2.0 ** np.arange(-5, 3.1, 0.5)
+"""The multipliers of the cone program's tangents under a range, in units of the largest deviation."""
 
 _FINEST_DETAIL = 1e-3
 """A solver's proof counts only if items typically differ by this share of the largest mean or deviation."""
@@ -46,49 +56,47 @@ def _is_resolved(means: Floats, variances: Floats) -> bool:
     return not sizes.any() or bool(np.median(sizes[sizes > 0]) >= _FINEST_DETAIL)
 
 
-class _Cone:
-    """Maximise θ·x + r u subject to u² ≤ s·x, where r is the largest deviation and s is relative to it."""
+class _Modelled(ActionSet):
+    """A set that is only a model, which is then built once, and whose items can be shuffled."""
 
-    def __init__(self, model: LinearModel) -> None:
-        import cvxpy as cp
+    def __init__(self, model: LinearModel, n_items: int) -> None:
+        self._model, self.n_items = model, n_items
 
-        n_columns = len(model.lower)
-        self._model = model
-        self._x = x = cp.Variable(
-            n_columns, integer=(np.flatnonzero(model.integer),), bounds=[model.lower, model.upper]
-        )
-        self._means, self._variances = cp.Parameter(n_columns), cp.Parameter(n_columns)
-        self._deviation, bonus = cp.Parameter(), cp.Variable()
-        constraints = [cp.square(bonus) <= self._variances @ x]
-        for sign, sides in ((1, model.row_upper), (-1, model.row_lower)):
-            if len(rows := np.flatnonzero(np.isfinite(sides))):
-                constraints.append(sign * model.matrix[rows] @ x <= sign * sides[rows])
-        self._problem = cp.Problem(cp.Maximize(self._means @ x + self._deviation * bonus), constraints)
-
-    def solve(self, means: Floats, variances: Floats, solver: str) -> Step:
-        largest = variances.max()
-        self._means.value, self._deviation.value = _CONE_COST * means, _CONE_COST * math.sqrt(largest)
-        self._variances.value = variances / (largest or 1.0)
-        solution, model, x = solve_conic(self._problem, solver), self._model, None
-        if solution.found:
-            x = np.where(model.integer, np.rint(self._x.value), self._x.value)
-            x = None if len(Checker(model).broken_rows(model, x)) else x
-        return x, solution.bound / _CONE_COST, solution.status
+    def model(self) -> LinearModel:
+        return self._model
 
 
-def _tangent(variances: Floats, root: float) -> Floats:
-    """Return c such that √(s·x) ≤ root/2 + c·x for all 0/1 vectors, with equality where s·x = root²."""
+def _cone_step(actions: ActionSet, means: Floats, variances: Floats, high: float, solver: str) -> Step:
+    """Solve `escb_socp`, in units of the largest deviation."""
+    unit = math.sqrt(variances.max()) or 1.0
+    problem = escb_socp(actions, means / unit, variances / unit / unit, (None, high / unit))
+    x, bonus = problem.var_dict["x"], problem.var_dict["bonus"]
+    # Tangents change no answer. They make up for the weak relaxation of the range's constraints.
+    roots = _LADDER if high < math.inf else ()
+    cuts = [bonus <= root / 2 + _tangent(variances, high - means, root * unit) / unit @ x for root in roots]
+    solution = solve_conic(
+        cp.Problem(_CONE_COST * unit * problem.objective, problem.constraints + cuts), solver
+    )
+    items = np.flatnonzero(x.value > 0.5) if solution.found else None
+    return items, solution.bound / _CONE_COST, solution.status
+
+
+def _tangent(variances: Floats, rooms: Floats, root: float) -> Floats:
+    """Return c such that the bonus is at most root/2 + c·x, with equality where x has this multiplier."""
     # An item adds at most its own deviation, which keeps the cut finite as the root falls to 0.
-    deviations = np.sqrt(variances)
-    return np.minimum(variances / (2 * root), deviations) if root else deviations
+    most = np.minimum(np.sqrt(variances), rooms)
+    if not root:
+        return most
+    rises = np.minimum(variances / root, rooms)
+    return np.minimum(rises - rises**2 * root / (2 * np.where(variances > 0, variances, 1.0)), most)
 
 
 def _tangent_steps(
-    model: LinearModel, means: Floats, variances: Floats, root: float, solver: str
+    model: LinearModel, means: Floats, variances: Floats, high: float, root: float, solver: str
 ) -> Iterator[Step]:
-    """Maximise θ·x + u under tangents to u ≤ √(s·x), adding the one at each answer until one repeats."""
+    """Maximise θ·x + u under tangents to u ≤ the bonus, adding the one at each answer until one repeats."""
     whole, builder, most = not takes_fractions(solver), ModelBuilder(model), math.sqrt(variances.sum())
-    unit = _GRID if whole else 1.0
+    unit, others = _GRID if whole else 1.0, np.zeros(len(model.lower) - len(means))
     # CP-SAT would climb one wide column a unit at a time, so there the bonus is written in binary digits.
     digits = 2.0 ** np.arange(math.ceil(most / unit).bit_length() if whole else 1)
     builder.add_columns(len(digits), upper=1 if whole else most, integer=whole)
@@ -96,105 +104,148 @@ def _tangent_steps(
     roots: list[float] = []
     while not any(math.isclose(root, each, rel_tol=_CLOSED) for each in roots):
         roots.append(root)
-        cut = np.append(_tangent(variances, root), root / 2) / unit
+        cut = np.append(_tangent(variances, high - means, root), root / 2) / unit
         cut = np.ceil(cut) if whole else cut
-        session.add_rows(np.append(-cut[:-1], digits), upper=cut[-1])
-        solution = session.maximize(np.append(means, unit * digits))
-        x = None if solution.x is None else solution.x[: len(means)]
-        yield x, solution.bound, solution.status
-        if x is None:
+        session.add_rows(np.concatenate([-cut[:-1], others, digits]), upper=cut[-1])
+        solution = session.maximize(np.concatenate([means, others, unit * digits]))
+        items = None if solution.x is None else np.flatnonzero(solution.x[: len(means)])
+        yield items, solution.bound, solution.status
+        if items is None:
             return
-        root = math.sqrt(variances @ x)
+        root = limited_index(means, variances, high).evaluate(items)[1]
 
 
 class EscbModel:
-    """Maximises ``means·x + sqrt(variances·x)`` over a set's integer model.
+    """Maximises ESCB's index over a set's integer model, where no mean can be above ``high``.
 
-    A solver with integer cones (``cvxpy:scip``, which ``"auto"`` means) gets the cone program. Any other
+    A solver with integer cones (``cvxpy:scip``, which ``"auto"`` means) gets `escb_socp`. Any other
     gets tangent cuts, which also finish a cone solve whose tolerances leave a gap.
     """
 
-    def __init__(self, actions: ActionSet, solver: str = "auto") -> None:
-        self._model, self._n_items, self._size = integer_model(actions), actions.n_items, actions.size
+    def __init__(self, actions: ActionSet, solver: str = "auto", high: float = math.inf) -> None:
+        self._actions, self._model, self._high = actions, integer_model(actions), high
         self._has_cones = has_cones(solver, integer=True)
         self._solver = check_solver(solver) if self._has_cones else open_model(self._model, solver).solver
-        some_action = actions.argmax(np.zeros(actions.n_items))
-        if some_action is None:
-            raise InputError(f"{actions!r} has no feasible action.")
-        self._some_action = some_action
+        self._some_action = actions.heaviest(np.zeros(actions.n_items))
 
-    def solve(
-        self, means: ArrayLike, variances: ArrayLike, stretch: Floats | None = None
-    ) -> tuple[Ints, float, str]:
-        """Return the best action found, an upper bound on every action's index, and the status.
+    def solve(self, means: Floats, variances: Floats, stretch: Floats | None = None) -> Answer:
+        """Return the best action found, with an upper bound on every action's index.
 
         The status is "optimal" if the two meet within the solver's tolerances, and otherwise "time-limit"
         or "inexact". ``stretch`` is a search's random factors, which then decide between equal items.
         """
-        means = floats(means, "means", size=self._n_items)
-        variances = floats(variances, "variances", size=self._n_items)
-        require(variances >= 0, variances, "variances", "be at least 0")
-        jittered = means if stretch is None else (np.abs(means) + np.sqrt(variances)) * stretch
-        order = tie_order(jittered, len(self._model.lower))
+        actions, size = self._actions, self._actions.size
+        order = tie_order(
+            means if stretch is None else (np.abs(means) + np.sqrt(variances)) * stretch, len(means)
+        )
+        order = np.arange(len(means)) if order is None else order
         unit = max(float(np.abs(means).max()), math.sqrt(variances.max())) or 1.0
-        means, variances = means / unit, variances / unit / unit
+        means, variances, high = means / unit, variances / unit / unit, self._high / unit
 
         def index(items: Ints) -> float:
-            return float(means[items].sum() + math.sqrt(variances[items].sum()))
+            return limited_index(means, variances, high).evaluate(items)[0]
 
         best, status = self._some_action, "inexact"
-        upper = np.sort(means.clip(min=0))[::-1][: self._size].sum()
-        upper += math.sqrt(np.sort(variances)[::-1][: self._size].sum())
-        for items, bound, status in self._steps(means, variances, order):
-            if items is not None:
-                best = max(items, best, key=index)
+        upper = np.sort(means.clip(min=0))[::-1][:size].sum() + math.sqrt(
+            np.sort(variances)[::-1][:size].sum()
+        )
+        for items, bound, status in self._steps(means[order], variances[order], high, order):
+            if items is not None and order[items] in actions:
+                best = max(np.sort(order[items]), best, key=index)
             # There is an action, so a claim to the contrary proves nothing.
             upper = upper if bound < index(best) - TOLERANCE else min(upper, bound)
             if status == "time-limit" or upper - index(best) <= _CLOSED:
                 break
         if not _is_resolved(means, variances):
-            upper = max(upper, index(best)) + TOLERANCE * (1 + self._size)
+            upper = max(upper, index(best)) + TOLERANCE * (1 + size)
         if upper - index(best) <= TOLERANCE:
             status = "optimal"
         elif status != "time-limit":
             status = "inexact"
-        return best.copy(), float(max(upper, index(best)) * unit), status
+        return Answer(best.copy(), index(best) * unit, float(max(upper, index(best)) * unit), status)
 
-    @cached_property
-    def _cone(self) -> _Cone:
-        return _Cone(self._model)
-
-    def _steps(
-        self, means: Floats, variances: Floats, order: Ints | None
-    ) -> Iterator[tuple[Ints | None, float, str]]:
-        columns = np.arange(len(self._model.lower)) if order is None else order
-        model = self._model if order is None else reordered(self._model, order)
-        places, root = np.argsort(columns)[: self._n_items], math.sqrt(variances.mean() * self._size)
-        means, variances = (
-            np.pad(each, (0, len(columns) - len(each)))[columns] for each in (means, variances)
-        )
+    def _steps(self, means: Floats, variances: Floats, high: float, order: Ints) -> Iterator[Step]:
+        model = reordered(self._model, np.append(order, np.arange(len(order), len(self._model.lower))))
+        root = math.sqrt(variances.mean() * self._actions.size)
         if self._has_cones:
-            x, bound, status = (self._cone if order is None else _Cone(model)).solve(
-                means, variances, self._solver
+            items, bound, _ = step = _cone_step(
+                _Modelled(model, len(means)), means, variances, high, self._solver
             )
-            yield None if x is None else np.flatnonzero(x[places]), bound, status
-            if x is not None and bound - means @ x - math.sqrt(variances @ x) <= TOLERANCE:
-                return
-        for x, bound, status in _tangent_steps(model, means, variances, root, self._solver):
-            yield None if x is None else np.flatnonzero(x[places]), bound, status
+            yield step
+            if items is not None:
+                value, root = limited_index(means, variances, high).evaluate(items)
+                if bound - value <= TOLERANCE:
+                    return
+        yield from _tangent_steps(model, means, variances, high, root, self._solver)
 
 
 def solve_budgeted(
-    actions: ActionSet, weights: Floats, amounts: Floats, budget: float, solver: str
+    actions: ActionSet,
+    weights: Floats,
+    amounts: Floats,
+    budget: float,
+    solver: str,
+    floor: tuple[Floats, float] | None = None,
 ) -> Answer | None:
-    """Solve `budgeted_ip`, and return None if no action meets the budget."""
-    from ..models import budgeted_ip
-
+    """Solve `budgeted_ip`, perhaps with a floor under one more sum. Return None if no action is feasible."""
     problem = budgeted_ip(actions, weights, amounts, budget)
+    x = problem.var_dict["x"]
+    if floor is not None:
+        problem = cp.Problem(problem.objective, [*problem.constraints, floor[0] @ x >= floor[1]])
     solution = solve_linear(problem, solver)
     if solution.status == "infeasible":
         return None
-    if not solution.found:
-        raise SolverError(f"Solver {solver!r} found no action: its status is {solution.status!r}.")
-    items = actions.ordered(np.flatnonzero(problem.var_dict["x"].value))
-    return Answer(items, solution.value, solution.bound, solution.status)
+    if solution.status == "time-limit" and not solution.found:
+        raise TimeUp
+    if solution.status not in ("optimal", "time-limit"):
+        raise SolverError(f"Solver {solver!r} proved no optimum: its status is {solution.status!r}.")
+    return Answer(actions.ordered(np.flatnonzero(x.value)), solution.value, solution.bound, solution.status)
+
+
+class _ModelFrontier:
+    def __init__(self, actions: ActionSet, solver: str) -> None:
+        self._actions = _Modelled(integer_model(actions), actions.n_items)
+        self._solver = open_model(self._actions.model(), solver).solver
+        self._unread: dict[tuple[bytes, bytes, float, float], list[Ints]] = {}
+
+    def frontier(self, first: Floats, second: Floats, slope: float, floor: float, out: Ints) -> int:
+        key = first.tobytes(), second.tobytes(), slope, floor
+        found = self._unread.get(key) or self._sweep(first, second, slope, floor)
+        self._unread = {key: found} if len(found) > len(out) else {}
+        for row, items in zip(out, found):
+            row[0] = write_items(items, row[1:])
+        return len(found)
+
+    def _sweep(self, first: Floats, second: Floats, slope: float, floor: float) -> list[Ints]:
+        line = first + slope * second, floor - TIE * (np.abs(first).sum() + slope * np.abs(second).sum())
+
+        def best(weights: Floats, amounts: Floats, budget: float) -> Ints | None:
+            answer = solve_budgeted(
+                self._actions, weights, amounts, budget, self._solver, line if floor > -math.inf else None
+            )
+            if answer is not None and answer.status == "time-limit":
+                raise TimeUp
+            return None if answer is None else answer.items
+
+        step = 1.0 if (first == np.rint(first)).all() else _REAL_STEP * np.abs(first).max()
+        found: list[Ints] = []
+        budget = first.clip(max=0).sum()
+        while (items := best(second, first, budget)) is not None:
+            reached = second[items].sum() + TIE * np.abs(second[items]).sum()
+            if found and reached >= second[found[-1]].sum():
+                # Many actions may tie in the second sum: go straight to the last of them.
+                found.pop()
+                last = best(first, second, second[items].sum())
+                items = items if last is None else last
+            found.append(items)
+            budget = max(budget, first[items].sum()) + max(step, 4 * TIE * np.abs(first[items]).sum())
+        return found
+
+
+def model_frontier(actions: ActionSet, solver: str = "auto") -> Frontier:
+    """Return the budgeted oracle that solves `budgeted_ip`, about once for each action listed.
+
+    It maximises ``second·x`` subject to ``first·x >= b``, and steps b past each answer. That is exact when
+    ``first`` holds whole numbers. Otherwise, sums within 1e-6 of its largest weight count as equal.
+    """
+    return Frontier(link_function(_ModelFrontier(actions, solver).frontier, FRONTIER_EXAMPLE))

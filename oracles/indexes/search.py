@@ -5,12 +5,11 @@ be: the search then fixes every item whose flip costs more than the remaining ga
 item in which the ends differ. Once it runs long, it shares its time with the search over counts.
 """
 
-import math
 from typing import Any
 
 from ...core.jit import borrow, jit
 from .counts import Classes, settle_counts
-from .lagrangian import MULTIPLIER, TOLERANCE, UPPER, VALUE, Workspace, hull_bound
+from .lagrangian import MULTIPLIER, TOLERANCE, VALUE, Workspace, hull_bound
 from .trail import Trail, branch_on, fix_costly, parting_item
 
 # Most searches end sooner, and never pay for sorting items into classes.
@@ -32,8 +31,8 @@ def search(work: Workspace, path: Trail, found: Classes, index: Any, patience: i
         if is_root:
             numbers[MULTIPLIER] = multiplier
         item = end = -1
-        if upper > -math.inf:
-            fix_costly(work, path, upper - numbers[VALUE] - numbers[TOLERANCE])
+        if upper > work.target():
+            fix_costly(work, path, upper - work.target())
             item, end = parting_item(work, index, path.costs)
         # Counts get twice the work that has gone well so far, so their failures cost a constant factor.
         calls, value = work.calls[0], numbers[VALUE]
@@ -47,6 +46,6 @@ def search(work: Workspace, path: Trail, found: Classes, index: Any, patience: i
         if item >= 0:
             multiplier = branch_on(work, path, index, item, end, upper, multiplier, numbers[TOLERANCE])
         else:
-            multiplier = path.backtrack(work, numbers[VALUE] + numbers[TOLERANCE])
-    numbers[UPPER] = numbers[VALUE]
+            multiplier = path.backtrack(work, work.target())
+    work.close()
     return True

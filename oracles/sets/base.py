@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list, require
 from ...core.clock import check
-from ...core.compile.link import link_function, link_method
+from ...core.compile.link import Link, link_function, link_method
 from ...core.errors import InputError
 from ...core.frozen import Frozen, edited
 from ...core.names import Labels
@@ -182,6 +182,24 @@ class ActionSet(Frozen):
         """The exact budgeted oracle, if the set has a dynamic program or a label search."""
         return None
 
+    def index_search(self, work: Any, kind: Any, general: Link, *, nonpositive: bool) -> Any:
+        """Return the set's own search for the action of greatest index, if it has one.
+
+        That is a ``@compiled`` state whose ``decide(means, spreads, level)`` leaves the best action for
+        the index ``kind.on(means, spreads, level)`` in ``work``, or passes the call on to ``general``.
+        ``nonpositive`` promises that no item adds more than 0 to an index.
+        """
+        return None
+
+    def quotas(self) -> Link | None:
+        """If the set is a matroid, link to a way of taking a given number of items from each class.
+
+        In ``fill(order, starts, quotas, action)``, class j is ``order[starts[j]:starts[j + 1]]``, and
+        ``action`` holds the forced items and then the first ``quotas[j]`` of each class. The call swaps
+        items within their classes until that is an action and returns 1, or returns 0 if it cannot.
+        """
+        return None
+
     @cached_property
     def prepared(self) -> dict[Hashable, Any]:
         """Searches and models that were built for this set, kept for the next call."""
@@ -268,6 +286,11 @@ class ActionSet(Frozen):
                 if action is not None:
                     result[action] = True
         return result
+
+    @property
+    def maybe_usable(self) -> Bools:
+        """The usable items, and perhaps others if it would be hard to tell those apart."""
+        return self.usable
 
     def require_action(self) -> None:
         """Raise an `InputError` if the set is empty."""

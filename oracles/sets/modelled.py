@@ -12,10 +12,7 @@ from ...core.compile.link import link_function
 from ...core.errors import InputError, SolverError
 from ..backends import LinearModel, ModelBuilder, Session, open_model
 from .base import ActionSet
-from .operations import ARGMAX_EXAMPLE, FRONTIER_EXAMPLE, IN, NO_ACTION, OUT, Frontier, Oracle
-
-_REAL_STEP = 1e-6
-"""Real budgets rise by this share of the largest weight. A solver could not see a smaller step."""
+from .operations import ARGMAX_EXAMPLE, IN, NO_ACTION, OUT, Oracle
 
 
 def integer_model(actions: ActionSet) -> LinearModel:
@@ -98,43 +95,11 @@ class ModelOracle:
     def argmax(self, weights: Floats, fixed: Signs, out: Ints) -> int:
         """See `Oracle.argmax`."""
         items = self.best(weights, fixed)
-        return NO_ACTION if items is None else _write(items, out)
+        return NO_ACTION if items is None else write_items(items, out)
 
 
-class _ModelFrontier:
-    def __init__(self, actions: ActionSet, solver: str) -> None:
-        self._model = integer_model(actions)
-        self._solver = open_model(self._model, solver).solver
-        self._unread: dict[tuple[bytes, bytes, float, float], list[Ints]] = {}
-
-    def frontier(self, first: Floats, second: Floats, slope: float, floor: float, out: Ints) -> int:
-        key = first.tobytes(), second.tobytes(), slope, floor
-        found = self._unread.get(key) or self._sweep(first, second, slope, floor)
-        self._unread = {key: found} if len(found) > len(out) else {}
-        for row, items in zip(out, found):
-            row[0] = _write(items, row[1:])
-        return len(found)
-
-    def _sweep(self, first: Floats, second: Floats, slope: float, floor: float) -> list[Ints]:
-        model = self._model
-        session = with_sums(model, np.array([first, second, first + slope * second]), self._solver)
-        step = 1.0 if (first == np.rint(first)).all() else _REAL_STEP * np.abs(first).max()
-        floor -= TIE * (np.abs(first).sum() + slope * np.abs(second).sum())
-        found: list[Ints] = []
-        budget = -math.inf
-        while (items := best_within(session, model, second, [budget, -math.inf, floor])) is not None:
-            reached = second[items].sum() + TIE * np.abs(second[items]).sum()
-            if found and reached >= second[found[-1]].sum():
-                # Many actions may tie in the second sum: go straight to the last of them.
-                found.pop()
-                last = best_within(session, model, first, [budget, second[items].sum(), floor])
-                items = items if last is None else last
-            found.append(items)
-            budget = first[items].sum() + step
-        return found
-
-
-def _write(items: Ints, out: Ints) -> int:
+def write_items(items: Ints, out: Ints) -> int:
+    """Copy a solver's action to the start of ``out``, and return its length."""
     if len(items) > len(out):
         raise InputError(f"The set's model allows {len(items)} items, but its size is {len(out)}.")
     out[: len(items)] = items
@@ -145,12 +110,3 @@ def model_oracle(actions: ActionSet, solver: str = "auto") -> Oracle:
     """Return the linear oracle that solves ``actions.model()``. At a time limit it raises `TimeUp`."""
     link = link_function(ModelOracle(actions, solver).argmax, ARGMAX_EXAMPLE)
     return Oracle(link, actions.n_items, actions.size)
-
-
-def model_frontier(actions: ActionSet, solver: str = "auto") -> Frontier:
-    """Return the budgeted oracle that solves ``actions.model()``, about once for each action listed.
-
-    It maximises ``second·x`` subject to ``first·x >= b``, and steps b past each answer. That is exact when
-    ``first`` holds whole numbers. Otherwise, sums within 1e-6 of its largest weight count as equal.
-    """
-    return Frontier(link_function(_ModelFrontier(actions, solver).frontier, FRONTIER_EXAMPLE))

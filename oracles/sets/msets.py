@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints, Signs, flag, integer
-from ...core.compile.link import link_method
+from ...core.compile.link import Link, link_method
 from ...core.errors import InputError
 from ...core.jit import compiled, jit
 from ..backends.linear import LinearModel
@@ -15,6 +15,8 @@ from ..kernels.sorting import select_items, sort_items
 from .base import MOST_ITEMS
 from .diagrams.diagram import FIRST_POOL, MOST_ARCS, BestPaths, Diagram, DiagramKernel, DiagramSet
 from .diagrams.pareto import NO_ITEM, LabelPool, label_pool
+from .matroids.quotas import uniform_quotas
+from .matroids.uniform import MSetSearch, m_set_search
 from .operations import FREE, FRONTIER_EXAMPLE, IN, NO_ACTION, Frontier, Oracle
 
 _SPARE_ROOM = 64
@@ -222,7 +224,15 @@ class MSets(DiagramSet):
         for_items = np.zeros(d, np.int8), np.empty((3, d + 2), np.int64), np.empty(d)
         for_nodes = np.empty(n_nodes, np.int64), np.empty((2, n_nodes)), label_pool(FIRST_POOL)
         state = Undecided(self.oracle, self.exact, *for_items, arcs, *for_nodes)
-        return Frontier(link_method(state, "frontier", FRONTIER_EXAMPLE))
+        return Frontier(link_method(state, "frontier", FRONTIER_EXAMPLE), in_bands=True)
+
+    def index_search(self, work: Any, kind: Any, general: Link, *, nonpositive: bool) -> MSetSearch:
+        """Return the search that drops the items which it has ruled out."""
+        return m_set_search(work, kind, general)
+
+    def quotas(self) -> Link:
+        """Any items will do."""
+        return uniform_quotas(self.size)
 
     def kernel(self) -> Selection:
         """Return the compiled selection."""

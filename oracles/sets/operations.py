@@ -58,6 +58,8 @@ class Frontier(NamedTuple):
     """The exact budgeted oracle, for all budgets at once."""
 
     link: Link
+    in_bands: bool = False
+    """Whether a call is much cheaper with a high floor, so that narrow bands are worth trying first."""
 
     def frontier(self, first: Floats, second: Floats, slope: float, floor: float, out: Ints) -> int:
         """List one action for each undominated point ``(first·x, second·x)`` on or above a line.

@@ -1,6 +1,5 @@
 """Combinatorial Thompson sampling."""
 
-import math
 import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,14 +19,14 @@ from .through_oracle import OraclePolicy
 class CTSState(NamedTuple):
     optimiser: Any
     posterior: Posterior
-    lowest_mean: float
+    low: float
+    high: float
     draws: Floats
     rng: np.random.Generator
 
     def select(self, t: int, context: Any) -> Ints:
         for item in range(len(self.draws)):
-            draw = self.posterior.draw(item, self.rng)
-            self.draws[item] = draw if math.isinf(draw) else max(draw, self.lowest_mean)
+            self.draws[item] = min(max(self.posterior.draw(item, self.rng), self.low), self.high)
         return self.optimiser.best(self.draws, self.rng)  # type: ignore[no-any-return]
 
     def update(self, action: Ints, feedback: Feedback) -> None:
@@ -40,8 +39,8 @@ class CTS(OraclePolicy):
 
     After Wang and Chen, "Thompson sampling for combinatorial semi-bandits", ICML 2018. Bounded rewards
     have a Beta(1, 1) prior on their support, and an outcome inside it is rounded to one of its ends at
-    random. Other rewards have a flat prior, so unseen items are covered first, and then the posterior
-    N(mean, sd² / count). Where costs are known to have means of at least 0, draws are clipped there.
+    random. Other rewards have a flat prior, and then the posterior N(mean, sd² / count). Draws are clipped
+    to the range of the means. An unseen item draws its better end, or if that is infinite is covered first.
 
     Its regret bounds need an exact oracle. With any other it runs, and warns.
 
@@ -64,6 +63,4 @@ class CTS(OraclePolicy):
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CTSState:
         optimiser = structure.optimiser(self.solver)
-        return CTSState(
-            optimiser, prior(structure), structure.mean_range[0], np.zeros(structure.n_items), rng
-        )
+        return CTSState(optimiser, prior(structure), *structure.mean_range, np.zeros(structure.n_items), rng)

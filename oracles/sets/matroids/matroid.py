@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from ....core.arrays import Bools, Ints, integer, item_list
 from ....core.clock import check
-from ....core.compile.link import link_function, link_method
+from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
 from ....core.jit import jit
 from ..base import MOST_ITEMS, ActionSet
 from ..operations import FLIPS_EXAMPLE
 from .greedy import CIRCUIT_EXAMPLE, CLEAR, STEP_EXAMPLE, TRY_ADD, CircuitFlips, Greedy, Independent
+from .quotas import matroid_quotas
 
 MOST_ITEMS_CHECKED = 12
 
@@ -80,6 +81,9 @@ class Matroid(ActionSet):
             link_method(self._state, "step", STEP_EXAMPLE),
             link_method(self._state, "circuit", CIRCUIT_EXAMPLE),
         )
+
+    def quotas(self) -> Link:
+        return matroid_quotas(self.independent, self.n_items)
 
     def kernel(self) -> Greedy:
         d = self.n_items

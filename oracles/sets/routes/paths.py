@@ -19,6 +19,7 @@ from ..diagrams.searched import SearchedSet
 from ..edges import Edges
 from ..operations import FRONTIER_EXAMPLE, IN, Frontier
 from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
+from .index_search import route_index_search
 from .router import Router, router
 from .simpath import path_diagram
 
@@ -106,9 +107,14 @@ class Paths(SearchedSet):
         """Whether a walk from source to target can meet a cycle."""
         return self._acyclic is None
 
+    @property
+    def maybe_usable(self) -> Bools:
+        """The edges that linear-time tests cannot rule out."""
+        return self._kept.copy()
+
     @cached_property
     def usable(self) -> Bools:
-        """Which edges lie on some simple path."""
+        """Which edges lie on some simple path. In a directed graph with cycles, that is NP-hard to tell."""
         if not (self.edges.directed and self.needs_costs):
             return self._kept.copy()
         # Any costs will do, but the search wanders among tied ones.
@@ -122,6 +128,14 @@ class Paths(SearchedSet):
     def frontier(self) -> Frontier:
         """The exact budgeted oracle."""
         return Frontier(link_method(self._kernel, "frontier", FRONTIER_EXAMPLE))
+
+    def index_search(self, work: Any, kind: Any, general: Link, *, nonpositive: bool) -> Any:
+        """Return the search by shortest paths and labels, for costs of at least 0 in a graph with cycles."""
+        return (
+            route_index_search(work, kind, self._kernel, general)
+            if nonpositive and self.needs_costs
+            else None
+        )
 
     def ordered(self, items: ArrayLike) -> Ints:
         """Return the edges of a path in travel order, from source to target."""

@@ -123,21 +123,28 @@ class Router(NamedTuple):
             length = search(walks, self.ahead, quest, fixed, self.bounds, out)
         return self.argmax_fallback.call((weights, fixed, out)) if length == GAVE_UP else length
 
-    def flip_costs(self, weights: Floats, fixed: Signs, best: Ints, out: Floats) -> int:
-        """See `Flips.flip_costs`. A path through an edge costs at least the shortest walk through it."""
-        self = borrow(self)
+    def grow_trees(self, weights: Floats, fixed: Signs) -> None:
+        """Find the shortest paths from the source, and those to the target, with no cost below 0."""
         (before, after), everywhere, heap = self.trees, (NOWHERE, NOWHERE), self.walks.heap
         dijkstra(self.ahead, weights, fixed, self.source, everywhere, self.target, before, heap)
         dijkstra(self.behind, weights, fixed, self.target, everywhere, self.source, after, heap)
+
+    def cost_around(self, edge: int) -> float:
+        """Return the least cost of a walk through an edge, less the edge's own, after `grow_trees`."""
+        (before, after), tail, head = self.trees, self.tails[edge], self.heads[edge]
+        cost: float = before.distances[tail] + after.distances[head]
+        return cost if self.directed else min(cost, before.distances[head] + after.distances[tail])
+
+    def flip_costs(self, weights: Floats, fixed: Signs, best: Ints, out: Floats) -> int:
+        """See `Flips.flip_costs`. A path through an edge costs at least the shortest walk through it."""
+        self = borrow(self)
+        self.grow_trees(weights, fixed)
         allowance = self.gain(weights, fixed)
         for edge in best:
             allowance -= weights[edge]
         for edge in range(len(out)):
-            tail, head = self.tails[edge], self.heads[edge]
-            cost = before.distances[tail] + after.distances[head]
-            if not self.directed:
-                cost = min(cost, before.distances[head] + after.distances[tail])
-            out[edge] = max(cost + max(-weights[edge], 0.0) - allowance, 0.0) if self.kept[edge] else np.inf
+            cost = self.cost_around(edge) + max(-weights[edge], 0.0)
+            out[edge] = max(cost - allowance, 0.0) if self.kept[edge] else np.inf
         for edge in best:
             out[edge] = 0.0
         return 0

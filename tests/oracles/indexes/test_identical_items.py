@@ -8,7 +8,6 @@ import numpy as np
 import polyarm as pa
 import pytest
 from polyarm.oracles.indexes.deciders import aescb_decider, escb_decider
-from polyarm.oracles.indexes.quotas import quota_link
 
 
 def complete(n):
@@ -89,7 +88,7 @@ def test_tied_classes_against_enumeration(name, quick):
 @pytest.mark.parametrize("name", ["trees", "laminar"])
 def test_quotas_are_filled_just_when_some_basis_meets_them(name):
     (actions, matrix), rng = listed(name), np.random.default_rng(1)
-    fill, outcomes = quota_link(actions), []
+    fill, outcomes = actions.quotas(), []
     for _ in range(400):
         forced, *others = rng.permutation(actions.n_items)
         order, starts = np.array(others), np.linspace(0, len(others), 7).astype(int)

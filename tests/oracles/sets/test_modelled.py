@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -10,11 +11,11 @@ from hypothesis import strategies as st
 from polyarm.core.clock import TimeUp, time_limit
 from polyarm.core.errors import InputError
 from polyarm.oracles.backends import SOLVERS
-from polyarm.oracles.indexes.model import EscbModel
+from polyarm.oracles.indexes.model import EscbModel, model_frontier
 from polyarm.oracles.sets.base import ActionSet
 from polyarm.oracles.sets.matchings.bipartite import Matchings
 from polyarm.oracles.sets.matroids.trees import SpanningTrees
-from polyarm.oracles.sets.modelled import model_frontier, model_oracle
+from polyarm.oracles.sets.modelled import model_oracle
 from polyarm.oracles.sets.msets import MSets
 from polyarm.oracles.sets.polytope import Polytope
 
@@ -48,7 +49,10 @@ def test_the_linear_oracle(solver):
 def test_jittered_ties_go_to_every_item(solver):
     rng, actions = np.random.default_rng(0), MSets(3, 1)
     oracle, escb = model_oracle(actions, solver), EscbModel(actions, solver)
-    for choose in (lambda weights: call(oracle, weights), lambda weights: escb.solve(weights, np.ones(3))[0]):
+    for choose in (
+        lambda weights: call(oracle, weights),
+        lambda weights: escb.solve(weights, np.ones(3)).items,
+    ):
         wins = np.bincount([choose(1 + 1e-13 * rng.random(3))[0] for _ in range(45)], minlength=3)
         assert wins.min() >= 7
 
@@ -97,7 +101,7 @@ def test_escb_agrees_with_enumeration(solver):
             (1, np.zeros(d)),
         ]:
             means = rng.normal(size=d)
-            items, upper, status = model.solve(means * unit, variances * unit**2)
+            items, _, upper, status = astuple(model.solve(means * unit, variances * unit**2))
             best = (points @ means + np.sqrt(points @ variances)).max()
             assert status == "optimal"
             assert items in actions
@@ -111,7 +115,7 @@ def test_escb_at_a_time_limit(solver, seconds):
     rng, actions = np.random.default_rng(3), Matchings(40, 40)
     means, variances, model = rng.random(1600), rng.random(1600), EscbModel(actions, solver)
     with time_limit(seconds):
-        items, upper, status = model.solve(means, variances)
+        items, _, upper, status = astuple(model.solve(means, variances))
     rival = actions.argmax(means + variances / 10)
     value = means[items].sum() + np.sqrt(variances[items].sum())
     assert status == "time-limit" or (seconds and status == "optimal" and value == pytest.approx(upper))

@@ -1,4 +1,4 @@
-"""A quick exact search on m-sets, whose items are interchangeable.
+"""A quick exact search on m-sets, the uniform matroids, whose items are interchangeable.
 
 An m-set without some items is an m-set, so a node works on just the items that it has not ruled out. And
 once an item is left out, so is every item identical to it.
@@ -9,10 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.jit import borrow, compiled, inline, jit
-from ..sets.operations import FREE, IN
-from .lagrangian import BEST, LATEST, MULTIPLIER, TOLERANCE, UPPER, VALUE, Workspace, hull_bound, workspace
+from ....core.arrays import Floats
+from ....core.compile.link import Link
+from ....core.jit import borrow, compiled, inline, jit
+from ...indexes.lagrangian import (
+    BEST,
+    LATEST,
+    MULTIPLIER,
+    SLACK,
+    UPPER,
+    VALUE,
+    Workspace,
+    hull_bound,
+    workspace,
+)
+from ..operations import FREE, IN
 
 # The rows of `Remaining.table`.
 _MEAN, _SPREAD, _STRETCH, _WEIGHT, _ITEM = range(5)
@@ -22,20 +33,27 @@ _PATIENCE = 2000
 
 
 @compiled
-class Remaining(NamedTuple):
-    """The items as columns: first those forced in, then the free ones, and last those ruled out."""
-
-    table: Floats
+class MSetSearch(NamedTuple):
     work: Workspace
-    """The nodes' own, in which items go by their columns."""
+    kind: Any
+    general: Link
+    table: Floats
+    """The items as columns: first those forced in, then the free ones, and last those ruled out."""
+    nodes: Workspace
+    """The nodes' own workspace, in which items go by their columns."""
     branches: Floats
     """Each waiting branch's first free column, the end of those, its bound and its multiplier."""
 
+    def decide(self, means: Floats, spreads: Floats, level: float) -> int:
+        if not _search(self, self.kind.on(means, spreads, level), level):
+            self.general.call((means, spreads, level))
+        return 0
 
-def remaining(work: Workspace) -> Remaining:
-    """Return fresh arrays for the searches that leave their answers in ``work``."""
-    nodes = workspace(work.oracle)._replace(calls=work.calls)
-    return Remaining(np.zeros((5, len(work.fixed))), nodes, np.zeros((work.oracle.size + 1, 4)))
+
+def m_set_search(work: Workspace, kind: Any, general: Link) -> MSetSearch:
+    """See `ActionSet.index_search`."""
+    table, nodes = np.zeros((5, len(work.fixed))), workspace(work.oracle)._replace(calls=work.calls)
+    return MSetSearch(work, kind, general, table, nodes, np.zeros((work.oracle.size + 1, 4)))
 
 
 @inline
@@ -66,10 +84,11 @@ def _narrow(table: Floats, first: int, last: int, low: float, high: float) -> tu
 
 
 @jit
-def search_m_set(work: Workspace, rest: Remaining, index: Any, level: float) -> bool:
+def _search(state: MSetSearch, index: Any, level: float) -> bool:
     """Find the best action, unless that takes long. Return whether it was found."""
-    work, rest, index = borrow((work, rest, index))
-    table, numbers, branches, nodes = rest.table, rest.work.numbers, rest.branches, rest.work
+    (work, _, _, table, nodes, branches), index = borrow((state, index))
+    numbers = nodes.numbers
+    numbers[SLACK] = work.numbers[SLACK]
     multiplier, first, last, waiting = work.start(index), 0, len(work.fixed), 0
     work.reset()
     nodes.reset()
@@ -90,7 +109,7 @@ def search_m_set(work: Workspace, rest: Remaining, index: Any, level: float) -> 
             work.numbers[VALUE], work.actions[BEST, 0] = numbers[VALUE], nodes.actions[BEST, 0]
             for k in range(1, 1 + nodes.actions[BEST, 0]):
                 work.actions[BEST, k] = table[_ITEM, nodes.actions[BEST, k]]
-        if upper > -math.inf:
+        if upper > nodes.target():
             latest, gap = node.items(LATEST), upper - numbers[VALUE]
             threshold = math.inf if len(latest) == work.oracle.size else 0.0
             for column in latest:
@@ -101,10 +120,10 @@ def search_m_set(work: Workspace, rest: Remaining, index: Any, level: float) -> 
                 row[0], row[1], row[2], row[3] = first, last, upper, multiplier
                 waiting, first = waiting + 1, first + 1
                 continue
-        while waiting and branches[waiting - 1, 2] <= numbers[VALUE] + numbers[TOLERANCE]:
+        while waiting and branches[waiting - 1, 2] <= nodes.target():
             waiting -= 1
         if not waiting:
-            work.numbers[UPPER] = numbers[VALUE]
+            work.close()
             return True
         waiting -= 1
         first, last, multiplier = (

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Ints
-from ...core.compile.link import Link, link_method
-from ...core.jit import compiled
-from ..sets.base import ActionSet
-from ..sets.matroids.greedy import Independent
-from ..sets.matroids.matroid import Matroid
-from ..sets.msets import MSets
+from ....core.arrays import Ints
+from ....core.compile.link import Link, link_method
+from ....core.jit import compiled
+from .greedy import Independent
 
 _EXAMPLE = (np.empty(0, np.int64),) * 4
 _NONE, _UNREACHED = -1, -2
@@ -85,16 +82,11 @@ class _Intersection(NamedTuple):
         return 1
 
 
-def quota_link(actions: ActionSet) -> Link | None:
-    """Link to ``fill(order, starts, quotas, action)`` if the set is a matroid.
+def uniform_quotas(size: int) -> Link:
+    """Return `ActionSet.quotas` for sets of at most ``size`` items."""
+    return link_method(_Interchangeable(size), "fill", _EXAMPLE)
 
-    Class j is ``order[starts[j]:starts[j + 1]]``. ``action`` comes as the forced items, and then the first
-    ``quotas[j]`` of each class. The call swaps items within their classes until that is an action and
-    returns 1, or returns 0 if it cannot be done.
-    """
-    if isinstance(actions, MSets):
-        return link_method(_Interchangeable(actions.size), "fill", _EXAMPLE)
-    if isinstance(actions, Matroid):
-        scratch = np.zeros((7, actions.n_items), np.int64)
-        return link_method(_Intersection(actions.independent, scratch), "fill", _EXAMPLE)
-    return None
+
+def matroid_quotas(independent: Independent, n_items: int) -> Link:
+    """Return `ActionSet.quotas` for any matroid."""
+    return link_method(_Intersection(independent, np.zeros((7, n_items), np.int64)), "fill", _EXAMPLE)
