@@ -32,4 +32,4 @@ nav:
       - feedback-models.md
       - pure-exploration.md
   - Working: [files.md, experiments.md, solvers.md, extending.md]
-  - Reference: [figures.md, api.md]
+  - Reference: [reproduced.md, references.md, proofs.md, figures.md, api.md]

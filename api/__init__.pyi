@@ -4,6 +4,7 @@ from .core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
 from .envs.adversarial import Adversarial
 from .envs.drifting import Flipping, Piecewise, Switching
 from .envs.files import examples, load, read_graph, read_table, save
+from .envs.graphs.bipartite import BipartiteBandit, BipartiteStructure
 from .envs.graphs.problems import ErdosRenyiBandit, GraphBandit, SideObservations, VaryingGraphBandit
 from .envs.graphs.structure import GraphStructure, MatrixStructure, VaryingStructure
 from .envs.monitoring import MonitoringStructure, PartialMonitoring
@@ -41,7 +42,9 @@ from .lowerbounds.exploration.hardness import (
 )
 from .lowerbounds.exploration.samples import sample_bound
 from .lowerbounds.guarantees.curves import RegretCurve, minimax_bound
+from .lowerbounds.guarantees.drifting import drift_bound
 from .lowerbounds.guarantees.functions import RegretBound, RegretBounds
+from .lowerbounds.guarantees.pac import pac_sample_bound
 from .lowerbounds.result import LowerBound
 from .lowerbounds.saved import load_bound
 from .oracles.backends.recording import record_models
@@ -143,6 +146,8 @@ __all__ = [
     "Bandit",
     "Bernoulli",
     "Beta",
+    "BipartiteBandit",
+    "BipartiteStructure",
     "Cascade",
     "CascadeKLUCB",
     "CascadeStructure",
@@ -237,6 +242,7 @@ __all__ = [
     "bandit_structure",
     "check",
     "draw_graph",
+    "drift_bound",
     "examples",
     "graph_numbers",
     "hardness",
@@ -250,6 +256,7 @@ __all__ = [
     "minimax_bound",
     "models",
     "oracles",
+    "pac_sample_bound",
     "plot_allocation",
     "plot_convergence",
     "read_graph",

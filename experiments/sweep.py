@@ -47,9 +47,19 @@ class _Planned(NamedTuple):
     horizon: int
 
 
+def published_experiments() -> dict[str, Path]:
+    """Return the file of each packaged experiment, by its name."""
+    return {path.stem: path for path in sorted(Path(__file__).with_name("published").glob("*.toml"))}
+
+
+def _file(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    """Return the packaged experiment of this name, unless a file has it too."""
+    return source if as_path(source).is_file() else published_experiments().get(str(source), source)
+
+
 def is_experiment(file: str) -> bool:
     """Return whether a file is an experiment, and not an instance."""
-    with about(path := locate(file)):
+    with about(path := locate(_file(file))):
         table = read_document(path)
     return table.get("kind") == "experiment" or "instances" in table
 
@@ -152,8 +162,9 @@ def run_experiment(
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Sweep:
-    """Run an experiment file, or a dictionary with the same keys. All of it is checked before any run.
+    """Run an experiment file, a packaged one by name, or a dictionary with the same keys.
 
+    All of it is checked before any run.
     ``horizon``, ``runs`` and ``seed`` replace the file's. The other options are those of `simulate`.
     A policy that fails in a cell is left out there, and is listed in ``failures``.
     """
@@ -166,7 +177,7 @@ def run_experiment(
         spec = parse(ExperimentSpec, {**source, **given})
         plan = _plan(spec, Path())
     else:
-        with about(path := as_path(source)):
+        with about(path := as_path(_file(source))):
             spec = parse(ExperimentSpec, read_document(path) | given)
         plan = _plan(spec, path.parent)
     runs = integer(spec.runs, "runs", least=1)

@@ -52,7 +52,7 @@ def regret_bounds(problem: Problem, policy: Policy | str = "cucb") -> "RegretBou
         raise InputError(f"regret_bounds takes a problem, not {problem!r}.")
     if not isinstance(policy, ProvedPolicy):
         raise InputError(
-            f"{policy.label} has no table of bounds. Its upper_bound(problem) gives one, if known."
+            f"{policy.label} has no table of bounds. Its upper_bound(problem) gives any that is implemented."
         )
     policy.require_fit(problem.structure)
     for field in dataclasses.fields(policy):

@@ -23,11 +23,21 @@ def command(name: str | None, destination: Path | None, as_json: bool) -> None:
     DESTINATION is a file or a folder, by default the current one. No file is ever overwritten.
     """
     from ..envs.files.catalog import example_path, examples
+    from ..experiments.sweep import published_experiments
 
     if name is None:
         echo(json.dumps({"examples": examples()}) if as_json else _listing(examples()))
+        if not as_json:
+            echo(
+                textwrap.fill(
+                    f"Experiments for polyarm run: {', '.join(published_experiments())}",
+                    _WIDTH,
+                    break_on_hyphens=False,
+                )
+            )
         return
-    source = example_path(name.removesuffix(".toml"))
+    name = name.removesuffix(".toml")
+    source = published_experiments().get(name) or example_path(name)
     target = destination or Path()
     if target.is_dir() or not target.suffix:
         target /= source.name

@@ -127,6 +127,8 @@ def _other_bounds():
         yield "sample_bound auto", kind, 2, _BASELINES["T*"], "auto"
     yield "sample_bound lp", "gaussian-matchings", 3, partial(_BASELINES["T*"], method="lp"), "T*"
     yield "minimax_bound", "bandit", 1, lambda env: pa.minimax_bound(env)(HORIZON), None
+    yield "drift_bound", "gaussian-bandit", 1, lambda env: pa.drift_bound(env)(HORIZON), None
+    yield "pac_sample_bound", "spanning-trees", 2, lambda env: pa.pac_sample_bound(env, 0.1), None
     for name, function in {
         "hardness": pa.hardness,
         "value_loss": lambda env: pa.value_loss(env, _poor_action(env)),
@@ -155,8 +157,10 @@ def _other_bounds():
             )
     for kind, exponent, names in (
         ("bandit", 1, "ucb1 kl-ucb thompson epsilon-greedy exp3 ucboost-d ucboost-epsilon"),
-        ("graph-bandit", None, "ucb-n ts-n ids-n ids-lp idsn-lp exp3-set elp"),
-        ("graph-bandit", 2, "epsilon-greedy-lp"),
+        ("graph-bandit", None, "ucb-n ts-n ts-u ids-n ids-lp idsn-lp exp3-set elp"),
+        ("graph-bandit", 2, "epsilon-greedy-lp ucb-lp"),
+        ("graph-bandit", None, "graph-elimination"),
+        ("piecewise", 1, "d-ucb sw-ucb rexp3"),
         ("gaussian-graph", 2, "lp-tracking"),
     ):
         for name in names.split():

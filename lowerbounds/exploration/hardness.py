@@ -57,7 +57,7 @@ class Hardness:
     def clucb_samples(self, delta: float = 0.05) -> float:
         """Return CLUCB's bound on its samples: the largest T with T = 18 σ² w² H ln(4 d T³/δ) + d.
 
-        It rests on a lemma of Chen et al. (2014) that is recalled, and not checked against the paper.
+        It holds with probability 1 − δ. The manual's proofs derive it.
         """
         d, delta = len(self.gaps), number(delta, "delta", above=0, below=1)
         samples = 1e100
@@ -68,7 +68,7 @@ class Hardness:
     def csar_error(self, budget: int) -> float:
         """Return CSAR's bound on its error: d² exp(−(T − d)/(18 σ² h w² H₂)), h = Σ_{j≤d} 1/j; at most 1.
 
-        The bound is recalled from Chen et al. (2014), and not checked against the paper.
+        The manual's proofs derive it.
         """
         d = len(self.gaps)
         spare = integer(budget, "budget", least=d + 1) - d

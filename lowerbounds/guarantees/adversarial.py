@@ -1,6 +1,7 @@
 """Regret bounds against an adversary, on losses of at most ``unit``, at round t of a run of T rounds.
 
-Each is a/η + b η t, at the rate η that balances the two terms at T.
+Each is a/η + b η t, at the rate η that balances the two terms at T. FPL's is Theorem 1 of Neu and
+Bartók (2016), and the manual's proofs derive OSMD's.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The regret bound of C³-UCB, recalled from Li et al. (ICML 2016). Its leading factor was derived again."""
+"""The regret bound of C³-UCB: Theorem 4.3 of Li et al. (2016)."""
 
 import math
 from typing import Any

@@ -4,19 +4,17 @@ With L = ln T, d items, and the `Constants` of the instance, approximation regre
 
 ============================  =====================================================================
 max-norm                      Σ 12 B∞² L/Δ_i + (π²/3 + 1) d Δ_max
+max-norm-clustered            the same, with one term of the sum for each cluster
 max-norm-gap-free             B∞ √(24 d T L) + (π²/3 + 1) d Δ_max
 max-norm-triggered            Σ (24 L/p_i)(B∞²/Δ_i + Δ_max) + (π²/2 + 1) d Δ_max
 max-norm-triggered-gap-free   B∞ √(48 d T L/p*) + Δ_max Σ 24 L/p_i + (π²/2 + 1) d Δ_max
-one-norm                      Σ 48 B₁² K L/Δ_i + 2 B₁ d + (π²/3) d Δ_max
-one-norm-gap-free             14 B₁ √(K d T L) + 2 B₁ d + (π²/3) d Δ_max
-tpm                           Σ 576 B₁² K L/Δ_i + (π²/6) Δ_max Σ (⌈log₂(2 B₁ K/Δ_i)⌉₊ + 2) + 4 B₁ d
-tpm-gap-free                  the same with every Δ_i at 24 B₁ √(K d L/T), plus T times that gap
+one-norm, tpm                 Σ 48 B₁² K L/Δ_i + 2 B₁ d + (π²/3) d Δ_max
+either, with -gap-free        14 B₁ √(K d T L) + 2 B₁ d + (π²/3) d Δ_max
 ============================  =====================================================================
 
-The max-norm bounds follow Chen, Wang, Yuan and Wang (JMLR 2016), and the others Wang and Chen (NeurIPS
-2017). Each leading constant was derived again from the radius, but the terms of tpm that do not grow with T
-are recalled, and not checked against the paper. The two gap-free constants 24 and 48 are larger than the
-printed ones, and are what the proofs give.
+The max-norm bounds are Theorems 1 and 2 of Chen, Wang, Yuan and Wang (2016), and for clusters Theorem 3 in
+the supplement of Chen, Wang and Yuan (2013). The others are under the conditions of Wang and Chen (2017),
+with constants that the manual's proofs derive.
 """
 
 import math
@@ -41,6 +39,9 @@ def _max_norm(constants: Constants, b: float, chances: Floats) -> Formulas:
         rest = (2 * _ZETA + 1) * d * worst
         if gaps is not None:
             formulas["max-norm"] = lambda t: 12 * b**2 * log(t) * np.sum(1 / gaps) + rest
+            if constants.clusters is not None and len(constants.clusters) < d:
+                clustered = 12 * b**2 * np.sum(1 / gaps[constants.clusters])
+                formulas["max-norm-clustered"] = lambda t: clustered * log(t) + rest
         formulas["max-norm-gap-free"] = lambda t: b * math.sqrt(24 * d * t * log(t)) + rest
     elif chances.min() > 1e-100:
         rest = (3 * _ZETA + 1) * d * worst
@@ -55,35 +56,22 @@ def _max_norm(constants: Constants, b: float, chances: Floats) -> Formulas:
     return formulas
 
 
-def _one_norm(constants: Constants, b: float) -> Formulas:
-    d, worst, k, log = constants.n_items, constants.max_gap, constants.smoothness.most_triggered, math.log
-    gaps = None if constants.gaps is None else constants.gaps[constants.gaps < math.inf]
+def one_norm_formulas(constants: Constants, b: float, names: tuple[str, str]) -> Formulas:
+    """Return the bound with gaps, if they are known, and the one without, under these two names."""
+    d, k, gaps = constants.n_items, constants.smoothness.most_triggered, constants.gaps
+    rest = 2 * b * d + 2 * _ZETA * d * constants.max_gap
     formulas: Formulas = {}
-    if constants.triggering is not None and constants.triggering.min() == 1:
-        rest = 2 * b * d + 2 * _ZETA * d * worst
-        if gaps is not None:
-            formulas["one-norm"] = lambda t: 48 * b**2 * k * log(t) * np.sum(1 / gaps) + rest
-        formulas["one-norm-gap-free"] = lambda t: 14 * b * math.sqrt(k * d * t * log(t)) + rest
-        return formulas
-
-    def remainder(sizes: Floats) -> float:
-        return _ZETA * worst * float(np.sum(np.ceil(np.log2(2 * b * k / sizes)).clip(0) + 2)) + 4 * b * d
-
-    def gap_free(t: float) -> float:
-        level = log(max(t, 2))
-        split = 24 * b * math.sqrt(k * d * level / t)
-        return 48 * b * math.sqrt(k * d * t * level) + remainder(np.full(d, split))
-
     if gaps is not None:
-        formulas["tpm"] = lambda t: 576 * b**2 * k * log(t) * np.sum(1 / gaps) + remainder(gaps)
-    return formulas | {"tpm-gap-free": gap_free}
+        formulas[names[0]] = lambda t: 48 * b**2 * k * math.log(t) * np.sum(1 / gaps) + rest
+    return formulas | {names[1]: lambda t: 14 * b * math.sqrt(k * d * t * math.log(t)) + rest}
 
 
 def cucb_formulas(constants: Constants) -> Formulas:
     """Return the bounds whose constants are known. Those for triggering are left out if there is none."""
     (max_norm, tpm, _), chances = constants.smoothness, constants.triggering
     formulas = {} if max_norm is None or chances is None else _max_norm(constants, max_norm, chances)
-    return formulas | ({} if tpm is None else _one_norm(constants, tpm))
+    name = "one-norm" if chances is not None and chances.min() == 1 else "tpm"
+    return formulas | ({} if tpm is None else one_norm_formulas(constants, tpm, (name, f"{name}-gap-free")))
 
 
 def cucb_bounds(problem: Any) -> RegretBounds:
@@ -92,34 +80,16 @@ def cucb_bounds(problem: Any) -> RegretBounds:
     return RegretBounds("cucb", cucb_formulas(constants), constants.max_gap, constants)
 
 
-def _cascade(problem: Any, *, plain: bool) -> Constants:
-    if not isinstance(problem, Cascade) or problem.structure.own_oracle:
-        raise InputError("This policy's bounds need a cascade with the built-in oracle.")
-    if plain and not problem.structure.is_click_list:
-        raise InputError("This policy's bounds need a disjunctive cascade with slots.")
-    return constants_of(problem)
-
-
-def comb_cascade_bounds(problem: Any) -> RegretBounds:
-    """Return CUCB's bounds and, for conjunctive lists, those of Kveton et al. (NeurIPS 2015).
-
-    Their constant 4272 is recalled, and not checked against the paper. The 131 follows from it.
-    """
-    constants = _cascade(problem, plain=False)
-    formulas, d, k, optimum = (
-        cucb_formulas(constants),
-        constants.n_items,
-        problem.structure.size,
-        problem.optimum,
-    )
-    if problem.structure.conjunctive and optimum > 0:
-        if constants.gaps is not None:
-            rate = 4272 * k / optimum * np.sum(1 / np.delete(constants.gaps, problem.best_action))
-            formulas["conjunctive"] = lambda t: rate * math.log(t) + 2 * _ZETA * d
-        formulas["conjunctive-gap-free"] = lambda t: (
-            131 * math.sqrt(k * d * t * math.log(t) / optimum) + 2 * _ZETA * d
+def _cascade(problem: Any) -> Constants:
+    if (
+        not isinstance(problem, Cascade)
+        or problem.structure.own_oracle
+        or not problem.structure.is_click_list
+    ):
+        raise InputError(
+            "This policy's bounds need a disjunctive cascade with slots and the built-in oracle."
         )
-    return RegretBounds("comb-cascade", formulas, constants.max_gap, constants)
+    return constants_of(problem)
 
 
 def _suboptimal(problem: Cascade) -> tuple[Floats, float]:
@@ -128,8 +98,11 @@ def _suboptimal(problem: Cascade) -> tuple[Floats, float]:
 
 
 def cascade_ucb1_bounds(problem: Any) -> RegretBounds:
-    """Return Σ 12 ln T / (μ_K − μ_i) + π² d / 3, after Kveton et al. (ICML 2015), and derived again."""
-    constants = _cascade(problem, plain=True)
+    """Return Σ 12 ln T / (μ_K − μ_i) + π² d / 3: Theorem 2 of Kveton, Szepesvári, Wen and Ashkan (2015).
+
+    Its free first samples cost at most 1 an item here, and its constant term has over 2 an item to spare.
+    """
+    constants = _cascade(problem)
     means, kth_mean = _suboptimal(problem)
     rate, rest = np.sum(12 / (kth_mean - means)), 2 * _ZETA * constants.n_items
     return RegretBounds(
@@ -140,9 +113,9 @@ def cascade_ucb1_bounds(problem: Any) -> RegretBounds:
 def cascade_kl_ucb_bounds(problem: Any) -> RegretBounds:
     """Return Σ Δ_i (1 + ln(1/Δ_i)) ln T / kl(μ_i, μ_K), which holds only as T grows.
 
-    It is recalled from Kveton et al. (ICML 2015), and not checked against the paper.
+    It is the leading term of Theorem 3 of Kveton, Szepesvári, Wen and Ashkan (2015).
     """
-    constants = _cascade(problem, plain=True)
+    constants = _cascade(problem)
     means, kth_mean = _suboptimal(problem)
     rate = sum(
         (kth_mean - mean) * (1 - math.log(kth_mean - mean)) / kl_bernoulli(mean, kth_mean) for mean in means

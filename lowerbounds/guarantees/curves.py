@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ...core.arrays import Floats, number
+from ...core.arrays import Floats, integer, number
 from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...envs.problem import Problem, Structure
@@ -80,7 +80,12 @@ def _minimax(structure: Structure, t: float) -> float:
     return scale * gap * t * (1 - 1 / n - math.sqrt(t * divergence / (2 * n)))
 
 
-def minimax_bound(problem: Problem | Structure) -> RegretCurve:
+def _minimax_in_pieces(structure: Structure, n_pieces: int, t: float) -> float:
+    n_pieces = min(n_pieces, int(t))
+    return n_pieces * _minimax(structure, t // n_pieces)
+
+
+def minimax_bound(problem: Problem | Structure, changes: int = 0) -> RegretCurve:
     """Return the regret that no policy can beat on every bandit with these arms and this noise.
 
     It is about the worst means for each horizon, not about this problem's own. Raise one of K equal arms
@@ -91,6 +96,8 @@ def minimax_bound(problem: Problem | Structure) -> RegretCurve:
     With Gaussian noise the best g gives sd (1 - 1/K)² √(KT) / 2. A bounded support uses the distributions on
     its two ends, with g at most a quarter of its width. The argument is that of Auer, Cesa-Bianchi, Freund
     and Schapire, SIAM Journal on Computing 32, 2002, and the value is above their min(√(KT), T) / 20.
+    If the means may change ``changes`` times, each piece of time gets a raised arm of its own, and
+    the bound grows like √((changes + 1) K T).
 
     Examples
     --------
@@ -101,4 +108,5 @@ def minimax_bound(problem: Problem | Structure) -> RegretCurve:
     structure = problem.structure if isinstance(problem, Problem) else problem
     if not (isinstance(structure, SemiBanditStructure) and structure.arms):
         raise InputError(f"This minimax bound is for a plain bandit, not {problem!r}.")
-    return RegretCurve("minimax lower bound (worst means)", partial(_minimax, structure))
+    n_pieces = integer(changes, "changes") + 1
+    return RegretCurve("minimax lower bound (worst means)", partial(_minimax_in_pieces, structure, n_pieces))

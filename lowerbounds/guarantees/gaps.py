@@ -45,6 +45,8 @@ class Constants:
         is in no action.
     slack : float
         How much more a round's regret, as `simulate` reports it, can be than its approximation regret.
+    clusters : array or None
+        One item from each cluster of items that all the same actions can trigger.
     """
 
     n_items: int
@@ -53,6 +55,7 @@ class Constants:
     gaps: Floats | None = None
     triggering: Floats | None = None
     slack: float = 0.0
+    clusters: Ints | None = None
 
 
 def constants_of(problem: Problem) -> Constants:
@@ -96,7 +99,7 @@ def _enumerated(problem: TriggeredProblem, smoothness: Smoothness) -> Constants:
         triggering = np.ones(n_items) if problem.shows_all else None
         return Constants(n_items, smoothness, max(largest, 0.0), None, triggering, slack)
     gaps, least, largest, most = np.full(n_items, math.inf), np.ones(n_items), 0.0, 0
-    known = True
+    known, cluster = True, np.zeros(n_items, np.int64)
     for action in actions:
         clock.check()
         chances = problem.trigger_probabilities(action)
@@ -105,15 +108,18 @@ def _enumerated(problem: TriggeredProblem, smoothness: Smoothness) -> Constants:
         seen = np.arange(n_items) if chances is None else np.flatnonzero(chances)
         if chances is not None:
             least[seen] = np.minimum(least[seen], chances[seen])
+        cluster[seen] = cluster.max() + 1 + np.unique(cluster[seen], return_inverse=True)[1]
         most, gap = max(most, len(seen)), problem.sign * (alpha * optimum - problem.value(action))
         if gap > TIE * abs(optimum):
             gaps[seen], largest = np.minimum(gaps[seen], gap), max(largest, gap)
     if not isinstance(problem, Influence):  # There, other means could trigger more than the true ones.
         smoothness = smoothness._replace(most_triggered=most)
-    return Constants(n_items, smoothness, largest, gaps, least if known else None, slack)
+    clusters = np.unique(cluster, return_index=True)[1]
+    return Constants(n_items, smoothness, largest, gaps, least if known else None, slack, clusters)
 
 
-def _linear(problem: SemiBandit, width: float) -> Constants:
+def linear_gaps(problem: SemiBandit) -> tuple[Floats | None, float]:
+    """Return the ``gaps`` and the ``max_gap`` of `Constants`."""
     actions, values = problem.actions, problem.values
     in_best = np.bincount(problem.best_action, minlength=len(values))
 
@@ -122,14 +128,17 @@ def _linear(problem: SemiBandit, width: float) -> Constants:
         total = float(differences.sum())
         return total if total > TIE * np.abs(differences).sum() else 0.0
 
-    worst, usable = _lightest(actions, values), actions.usable
-    if worst is None:
-        largest = float(values @ in_best - np.sort(values[usable])[: actions.size].clip(max=0).sum())
+    if (worst := _lightest(actions, values)) is None:
+        largest = float(values @ in_best - np.sort(values[actions.usable])[: actions.size].clip(max=0).sum())
     else:
         largest = gap(worst)
+    return _least_gaps(actions, values, gap, 0.0), largest
+
+
+def _linear(problem: SemiBandit, width: float) -> Constants:
+    actions, (gaps, largest) = problem.actions, linear_gaps(problem)
     smoothness = Smoothness(actions.size * width, width, actions.size)
-    gaps = _least_gaps(actions, values, gap, 0.0)
-    return Constants(int(usable.sum()), smoothness, largest, gaps, np.ones(actions.n_items))
+    return Constants(int(actions.usable.sum()), smoothness, largest, gaps, np.ones(actions.n_items))
 
 
 def _cascade(problem: Cascade, smoothness: Smoothness) -> Constants:

@@ -33,7 +33,7 @@ def quick_number(graph: FeedbackGraph, number: Number) -> GraphNumber:
 def upper_ends(structure: SideStructure, number: Number) -> Floats:
     """Return an upper end of the number for each of the graphs that come in turn."""
     if not structure.graphs:
-        raise InputError("This needs the graphs themselves, but they are random or not known.")
+        raise InputError("This needs the graphs themselves, but they are random or hidden.")
     return np.array([quick_number(graph, number).upper for graph in structure.graphs], np.float64)
 
 

@@ -106,10 +106,10 @@ def uniform_moments(actions: ActionSet) -> tuple[Floats, Ints]:
 class CombExp(AdversarialPolicy):
     """`OSMD` with entropy on the estimate (total loss) · Σ⁺ x, with Σ = E[x xᵀ] under the law played.
 
-    That law is uniform with chance γ. After Combes, Talebi, Proutiere and Lelarge, "Combinatorial bandits
-    revisited", NeurIPS 2015. Its η = γ C keeps every step within 1; its γ is recalled, and not checked.
-    The paper mixes marginals and then decomposes; this mixes the
-    two laws, because a sparse decomposition can lose rank in Σ. On a semi-bandit it adds up the outcomes.
+    That law is uniform with chance γ. After Combes et al. (2015). With η = γ C every step is within 1, and
+    γ falls like 1/√T, which balances exploration against learning; no regret bound is implemented.
+    The paper mixes marginals and then decomposes; this mixes the two laws, because a sparse decomposition
+    can lose rank in Σ. On a semi-bandit it adds up the outcomes.
 
     Parameters
     ----------

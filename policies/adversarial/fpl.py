@@ -67,8 +67,7 @@ class FPL(AdversarialPolicy, ProvedPolicy):
     """Play the oracle on Z − η L, with Z exponential noise and L the estimated losses so far.
 
     An item's loss is multiplied by the number of further draws until one holds it, at most M. After Neu and
-    Bartók, "Importance weighting without importance weights", JMLR 2016. The defaults are
-    recalled, not checked against the paper, but they do balance the three terms of its bound.
+    Bartók (2016), with the defaults of their Theorem 1.
 
     Parameters
     ----------

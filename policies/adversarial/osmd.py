@@ -43,8 +43,7 @@ class OSMDState(NamedTuple):
 class OSMD(AdversarialPolicy, ProvedPolicy):
     """Draw an action with marginals x, estimate each loss seen as loss / x_i, step, and project.
 
-    After Audibert, Bubeck and Lugosi, "Regret in online combinatorial optimization", Mathematics of
-    Operations Research 2014. The rates were derived again.
+    After Audibert, Bubeck and Lugosi (2014). The default rates minimise the bounds of `upper_bound`.
     A step stops at a marginal of 1e-12. Projections are exact on
     m-sets and iterative on other sets, where losses are divided by the true marginals of what is drawn.
     The estimates so stay unbiased even if Frank-Wolfe stops at its limit of 2,000 iterations.

@@ -74,8 +74,7 @@ def exp3_state(structure: Structure, gamma: float, batch: int, rng: np.random.Ge
 class Exp3(UnitArmPolicy):
     """Draw arm a from p = (1 - γ) softmax(ℓ) + γ / K, and add γ · reward / (K p_a) to ℓ_a.
 
-    After Auer, Cesa-Bianchi, Freund and Schapire, "The nonstochastic multiarmed bandit problem", SIAM
-    Journal on Computing 32, 2002. A round takes O(log K) time.
+    After Auer, Cesa-Bianchi, Freund and Schapire (2002). A round takes O(log K) time.
 
     Parameters
     ----------

@@ -46,8 +46,8 @@ class EpsilonGreedyState(NamedTuple):
 class EpsilonGreedy(ArmPolicy):
     """With probability min(1, c K / (d² t)) play any of the K arms, and otherwise the best mean.
 
-    After Auer, Cesa-Bianchi and Fischer, 2002 (see `UCB1`). An unplayed arm counts as the best. Regret is
-    logarithmic if c > 5 and d is at most the least gap. The defaults explore far less, and have no proof.
+    After Auer, Cesa-Bianchi and Fischer (2002). An unplayed arm counts as the best. Regret is logarithmic if
+    c > 5 and d is at most the least gap. The defaults explore far less, and have no proof.
 
     Parameters
     ----------

@@ -86,8 +86,8 @@ def _unbounded(structure: Structure) -> bool:
 class KLUCB(DistancePolicy):
     """Play each arm once, then the largest q with count · kl(mean, q) ≤ ln t + c ln max(1, ln t).
 
-    After Garivier and Cappé, "The KL-UCB algorithm for bounded stochastic bandits and beyond", COLT
-    2011. Rewards in [0, 1] use the Bernoulli divergence, and unbounded ones (q - mean)² / (2 sd²).
+    After Garivier and Cappé (2011). Rewards in [0, 1] use the Bernoulli divergence, and unbounded ones (q -
+    mean)² / (2 sd²).
 
     Parameters
     ----------
@@ -110,8 +110,7 @@ class KLUCB(DistancePolicy):
 class UCBoostD(DistancePolicy):
     """UCBoost(D): kl-UCB with the largest of some distances below kl, whose indexes have closed forms.
 
-    After Liu, Wang, Buccapatnam and Shroff, "UCBoost: a boosting approach to tame complexity and
-    optimality for stochastic bandits", IJCAI 2018.
+    After Liu, Wang, Buccapatnam and Shroff (2018).
 
     Parameters
     ----------
@@ -146,8 +145,8 @@ class UCBoostD(DistancePolicy):
 class UCBoostEpsilon(DistancePolicy):
     """UCBoost(ε): kl-UCB with a distance within ``epsilon`` of kl, whose index takes O(log(1/ε)) steps.
 
-    After Liu, Wang, Buccapatnam and Shroff, IJCAI 2018 (see `UCBoostD`). The distances are sq, lb and
-    the steps kl(p, q_k) · 1{q > q_k} on the grid q_k = 1 - (1 + ε)^-k, which is searched by bisection.
+    After Liu, Wang, Buccapatnam and Shroff (2018). The distances are sq, lb and the steps kl(p, q_k) · 1{q >
+    q_k} on the grid q_k = 1 - (1 + ε)^-k, which is searched by bisection.
 
     Parameters
     ----------

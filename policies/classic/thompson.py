@@ -36,10 +36,9 @@ class ThompsonState(NamedTuple):
 class Thompson(ArmPolicy):
     """Play the arm whose draw from its posterior is the best.
 
-    After Agrawal and Goyal, "Analysis of Thompson sampling for the multi-armed bandit problem", COLT
-    2012. Bounded rewards have a Beta(1, 1) prior on their support, and an outcome inside it is rounded to
-    one of its ends at random. Other rewards have a flat prior: each arm is played once, and then
-    drawn from N(mean, sd² / count).
+    After Agrawal and Goyal (2012). Bounded rewards have a Beta(1, 1) prior on their support, and an outcome
+    inside it is rounded to one of its ends at random. Other rewards have a flat prior: each arm is played
+    once, and then drawn from N(mean, sd² / count).
     """
 
     name = "thompson"

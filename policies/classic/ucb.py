@@ -41,8 +41,7 @@ def ucb_state(structure: Structure, widths: Floats, log_log: float, rng: np.rand
 class UCB1(ArmPolicy):
     """Play each arm once, and then the largest mean + 2 sd √(c ln t / count).
 
-    After Auer, Cesa-Bianchi and Fischer, "Finite-time analysis of the multiarmed bandit problem",
-    Machine Learning 47, 2002. For rewards in [0, 1], 2 sd is 1. The index is not clipped.
+    After Auer, Cesa-Bianchi and Fischer (2002). For rewards in [0, 1], 2 sd is 1. The index is not clipped.
 
     Parameters
     ----------

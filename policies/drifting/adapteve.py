@@ -106,10 +106,8 @@ def _learners(n_learners: int, n_arms: int) -> TunedLearners:
 class AdaptEvE(UnitArmPolicy):
     """UCB-Tuned, which must win a contest with a fresh copy whenever its leader's rewards fall.
 
-    A reconstruction of Hartland, Baskiotis, Gelly, Sebag and Teytaud, "Change point detection and
-    meta-bandits for online learning in dynamic environments", 2007; its details may differ from theirs,
-    and its defaults are recalled, not checked. It has no guarantee, and does not look for a rise in a
-    neglected arm.
+    A reconstruction of Hartland et al. (2007) from its outline: the details and defaults below are polyarm's.
+    It has no guarantee, and does not look for a rise in a neglected arm.
 
     The index is mean + √(r min(1/4, variance + √(2r))), with r = ln n / count and n the learner's plays.
     The rewards of the arm with the best mean feed a Page-Hinkley test for a fall, which restarts when

@@ -123,12 +123,10 @@ def _linked(make: Callable[[], Any], n_arms: int) -> Link:
 class CDUCB(ArmPolicy):
     """Play the largest mean + 2 sd √(ξ ln n / count), and forget an arm when its detector raises an alarm.
 
-    After Liu, Lee and Shroff, "A change-detection based framework for piecewise-stationary multi-armed
-    bandit problem", AAAI 2018. Counts run from each arm's last alarm, and n is their sum. While an arm has
-    fewer plays than the detector's ``warm_up``, a least played arm is chosen.
+    After Liu, Lee and Shroff (2018). Counts run from each arm's last alarm, and n is their sum. While an arm
+    has fewer plays than the detector's ``warm_up``, a least played arm is chosen.
 
-    The detectors and ξ = 1 agree with other implementations. The defaults of α and of the detectors are
-    recalled from the paper's experiments, and not checked against it.
+    The defaults of α and of the detectors are polyarm's, and suit changes of 0.2 or more.
 
     Parameters
     ----------
@@ -212,7 +210,8 @@ class CUSUMUCB(_TunedCDUCB):
         The detector's.
     threshold, alpha : float, optional
         The defaults are h = ln(T / changes) and √(h · changes / T); or 20 and 0.01 if there is no horizon.
-        These drop the constants of the paper's theorem, with which no alarm would ever be raised.
+        This h is the paper's advice, as Besson et al. (2022), Section 6.1, report it. They also found
+        mistakes in the proof of its regret bound, so that bound is not implemented.
     changes : float, optional
         The expected number of change points. The default is ⌈ln T⌉.
     xi : float

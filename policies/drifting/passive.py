@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,14 @@ import numpy as np
 from ...core.arrays import Floats, Ints, integer, number
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
+from ...lowerbounds.guarantees.curves import RegretCurve
+from ...lowerbounds.guarantees.drifting import (
+    Memory,
+    discount_memory,
+    forgetting_curve,
+    rexp3_curve,
+    window_memory,
+)
 from ..classic.exp3 import Exp3State, exp3_state, tuned_gamma
 from ..parts.arms import ArmPolicy, Payoff, UnitArmPolicy, payoff
 from ..parts.optimism import Optimism, optimism
@@ -56,9 +65,9 @@ class DiscountedState(NamedTuple):
 class DUCB(ArmPolicy):
     """Discounted UCB: play the largest mean + 4 sd √(ξ ln n / count), with every past round discounted.
 
-    After Garivier and Moulines, "On upper-confidence bound policies for switching bandit problems", ALT
-    2011. n is the sum of the discounted counts. For rewards in [0, 1], 4 sd is the paper's 2. The
-    default discount and ξ agree with other implementations; that factor is recalled, and not checked.
+    After Garivier and Moulines (2011), with the discount that Besson et al. (2022), Section 2, quote from
+    them. n is the sum of the discounted counts. The radius is twice that of `SWUCB`, because half of it must
+    cover what the rounds before a change still weigh.
 
     Parameters
     ----------
@@ -81,11 +90,24 @@ class DUCB(ArmPolicy):
         self.check_not_both("gamma", "changes")
         number(self.xi, "xi", least=0, most=1e100)
 
+    def discount(self, horizon: int | None) -> float:
+        """Return γ."""
+        if self.gamma is not None:
+            return self.gamma
+        horizon = self.known_horizon(horizon, "gamma")
+        return 1 - math.sqrt(expected_changes(self.changes, horizon) / horizon) / 4
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        def memory(horizon: int, spread: float) -> Memory:
+            gamma = self.discount(horizon)
+            return discount_memory(gamma, self.xi, spread) if gamma < 1 else window_memory(horizon, self.xi)
+
+        return forgetting_curve(
+            self.label, problem, self.xi, 4 * math.sqrt(self.xi) * problem.structure.sd, memory
+        )
+
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> DiscountedState:
-        gamma = self.gamma
-        if gamma is None:
-            horizon = self.known_horizon(horizon, "gamma")
-            gamma = 1 - math.sqrt(expected_changes(self.changes, horizon) / horizon) / 4
+        gamma = self.discount(horizon)
         arms, action = optimism(4 * math.sqrt(self.xi) * structure.sd), np.zeros(1, np.int64)
         return DiscountedState(payoff(structure), float(gamma), np.ones(1), np.zeros(1), arms, action, rng)
 
@@ -123,9 +145,8 @@ class WindowState(NamedTuple):
 class SWUCB(ArmPolicy):
     """Sliding-window UCB: play the largest mean + 2 sd √(ξ ln n / count), over the last n ≤ τ rounds.
 
-    After Garivier and Moulines, ALT 2011 (see `DUCB`). An arm that has left the window is played next.
-    The index and ξ agree with other implementations. The factor 2 in the default window is recalled from the
-    paper, and not checked against it.
+    After Garivier and Moulines (2011), with the window that Besson et al. (2022), Section 2, quote from them.
+    An arm that has left the window is played next.
 
     Parameters
     ----------
@@ -154,14 +175,25 @@ class SWUCB(ArmPolicy):
             return f"needs a window of at least {structure.n_items} rounds, one for each arm"
         return super().refusal(structure)
 
+    def length(self, n_arms: int, horizon: int | None) -> int:
+        """Return τ, or 0 if nothing is forgotten."""
+        if self.window is not None:
+            return self.window
+        horizon = self.known_horizon(horizon, "window")
+        changes = expected_changes(self.changes, horizon)
+        rounds = 2 * math.sqrt(horizon * math.log(horizon) / changes) if changes else math.inf
+        return max(math.ceil(rounds), n_arms) if rounds < horizon else 0
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        def memory(horizon: int, spread: float) -> Memory:
+            return window_memory(self.length(problem.structure.n_items, horizon) or horizon, self.xi)
+
+        return forgetting_curve(
+            self.label, problem, self.xi, 2 * math.sqrt(self.xi) * problem.structure.sd, memory
+        )
+
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> WindowState:
-        window = self.window
-        if window is None:
-            horizon = self.known_horizon(horizon, "window")
-            changes = expected_changes(self.changes, horizon)
-            rounds = 2 * math.sqrt(horizon * math.log(horizon) / changes) if changes else math.inf
-            window = max(math.ceil(rounds), structure.n_items) if rounds < horizon else 0
-        window = integer(window, "window", most=MOST_WINDOW)
+        window = integer(self.length(structure.n_items, horizon), "window", most=MOST_WINDOW)
         ring = np.full(window, -1), np.zeros(window), np.zeros(1, np.int64)
         arms = optimism(2 * math.sqrt(self.xi) * structure.sd)
         return WindowState(payoff(structure), *ring, np.zeros(1), arms, np.zeros(1, np.int64), rng)
@@ -171,8 +203,7 @@ class SWUCB(ArmPolicy):
 class Rexp3(UnitArmPolicy):
     """`Exp3`, started afresh every H rounds.
 
-    After Besbes, Gur and Zeevi, "Stochastic multi-armed-bandit problem with non-stationary rewards",
-    NeurIPS 2014. The default batch and γ agree with another implementation.
+    After Besbes, Gur and Zeevi (2014). The default H balances the terms of `upper_bound`, up to a constant.
 
     Parameters
     ----------
@@ -200,11 +231,19 @@ class Rexp3(UnitArmPolicy):
         self.check_optional("gamma", above=0, most=1)
         self.check_not_both("batch", "variation", "changes")
 
-    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> Exp3State:
-        n, batch = structure.n_items, self.batch
+    def tuning(self, n: int, horizon: int | None) -> tuple[int, float]:
+        """Return H and γ for n arms."""
+        batch = self.batch
         if batch is None:
             horizon = self.known_horizon(horizon, "batch")
             variation = expected_changes(self.changes, horizon) if self.variation is None else self.variation
             rounds = (n * math.log(n)) ** (1 / 3) * (horizon / variation) ** (2 / 3) if variation else horizon
             batch = max(1, math.ceil(min(horizon, rounds)))
-        return exp3_state(structure, self.gamma or tuned_gamma(n, batch), int(batch), rng)
+        return int(batch), self.gamma or tuned_gamma(n, batch)
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        return rexp3_curve(self.label, problem, partial(self.tuning, problem.structure.n_items))
+
+    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> Exp3State:
+        batch, gamma = self.tuning(structure.n_items, horizon)
+        return exp3_state(structure, gamma, batch, rng)

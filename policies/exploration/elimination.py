@@ -1,6 +1,5 @@
 """The algorithms of Chen, Gupta and Li, "Pure exploration of multi-armed bandit under matroid constraints".
 
-Their constants (COLT 2016) were checked against an independent implementation, not against the paper's text.
 Items that are in every basis or in none are set aside first, and get no samples.
 """
 

@@ -1,4 +1,4 @@
-"""The bipartite graph from the actions of a graph bandit or a small semi-bandit to the items they show."""
+"""The bipartite graph from the actions of a problem, as a list, to the items that they show."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import Bools, Ints
-from ...envs.graphs.structure import GraphStructure
+from ...envs.graphs.bipartite import BipartiteStructure
 from ...envs.problem import Structure
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.graphs.domination import fractional_cover
@@ -30,6 +30,8 @@ class ActionGraph:
     members: Arcs
     shows: Arcs
     n_items: int
+    entries: Arcs
+    """Each action as a policy plays it: its items, or its number."""
     covers: dict[str, GraphNumber] = field(default_factory=dict)
 
     @property
@@ -67,13 +69,14 @@ _graphs: WeakKeyDictionary[Structure, ActionGraph | None] = WeakKeyDictionary()
 
 def _action_graph(structure: Structure) -> ActionGraph | None:
     if structure not in _graphs:
-        n = structure.n_items
+        n, each = structure.n_items, Arcs(np.arange(structure.n_choices + 1), np.arange(structure.n_choices))
         if isinstance(structure, SemiBanditStructure) and not structure.arms:
             _graphs[structure] = _listed(structure)
+        elif isinstance(structure, BipartiteStructure):
+            _graphs[structure] = ActionGraph(structure.earns, structure.shows, n, each)
         else:
-            each = Arcs(np.arange(n + 1), np.arange(n))
             _graphs[structure] = ActionGraph(
-                each, structure.graph.shows if isinstance(structure, GraphStructure) else each, n
+                each, structure.reach if len(structure.reach.starts) else each, n, each
             )
     return _graphs[structure]
 
@@ -100,12 +103,12 @@ def _listed(structure: SemiBanditStructure) -> ActionGraph | None:
     if (listed := actions.listed(MOST_ACTIONS)) is None:
         return None
     members = Arcs(np.cumsum([0, *map(len, listed)]), np.concatenate(listed))
-    return ActionGraph(members, members, actions.n_items)
+    return ActionGraph(members, members, actions.n_items, members)
 
 
-def is_semi_bandit(structure: Structure) -> bool:
+def earns_sums(structure: Structure) -> bool:
     """Return whether an action earns the sum of its items, and shows each of them."""
-    return type(structure) is SemiBanditStructure
+    return type(structure) in (SemiBanditStructure, BipartiteStructure)
 
 
 def unless_listed(structure: Structure) -> str | None:

@@ -12,13 +12,12 @@ from ...core.compile.link import NO_LINK, Link, link_function
 from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...core.jit import compiled
-from ...envs.graphs.problems import GraphBandit
 from ...envs.problem import Feedback, Structure
-from ...envs.semibandit import SemiBandit
 from ...lowerbounds.guarantees.curves import RegretCurve, logarithmic_curve
+from ...lowerbounds.guarantees.elimination import ucb_lp_curve
 from ...oracles.graphs.search import GraphNumber
 from ..parts.choice import Champion, first_above, no_champion, random_argmax
-from .action_graph import ActionGraph, action_graph, is_semi_bandit, unless_listed
+from .action_graph import ActionGraph, action_graph, earns_sums, unless_listed
 from .base import SolvingPolicy, unless_even, unless_fixed, unless_loops
 from .estimates import Estimates, gather, no_estimates
 
@@ -30,10 +29,10 @@ _QUEUED, _PHASES, _FINISHED = range(3)
 
 @dataclass(frozen=True, kw_only=True)
 class DominatingPolicy(SolvingPolicy):
-    """A policy for a fixed graph with loops, or for a semi-bandit as the graph of actions and items."""
+    """A policy for a fixed graph with loops, or for one from actions to the items that they show."""
 
     def refusal(self, structure: Structure) -> str | None:
-        if is_semi_bandit(structure):
+        if earns_sums(structure):
             return unless_listed(structure)
         return unless_loops(structure) or unless_fixed(structure) or unless_even(structure)
 
@@ -44,6 +43,14 @@ class DominatingPolicy(SolvingPolicy):
         """
         self.require_fit(structure)
         return action_graph(structure).cover(self.solver)
+
+    def _constants(self, problem: Any) -> tuple[Floats, Floats, Floats]:
+        """Return the gap of each action, twice its noise level, and its weight in z."""
+        structure, z = problem.structure, self.exploration(problem.structure).weights
+        if z is None or np.ndim(getattr(problem, "means", 0)) != 1:
+            raise InputError(f"The upper bound of {self.label} needs means that never change.")
+        graph, estimates = action_graph(structure), no_estimates(structure)
+        return gaps_of(graph.matrix(graph.members) @ (estimates.sign * problem.means)), estimates.scales, z
 
 
 @compiled
@@ -62,7 +69,7 @@ class GreedyLPState(NamedTuple):
             action = self.explorers[first_above(self.cumulative, self.rng.random())]
         else:
             action = self.champion.find(self.estimates.means, self.rng)
-        return self.estimates.members.row(action)
+        return self.estimates.entries.row(action)
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         self.estimates.add(feedback)
@@ -98,14 +105,9 @@ class EpsilonGreedyLP(DominatingPolicy):
         number(self.d, "d", least=1e-100, most=1e100)
 
     def _guarantee(self, problem: Any) -> RegretCurve:
-        structure, z = problem.structure, self.exploration(problem.structure).weights
-        assert z is not None
-        if not isinstance(problem, GraphBandit | SemiBandit):
-            return super()._guarantee(problem)
-        graph, estimates = action_graph(structure), no_estimates(structure)
-        gaps = gaps_of(graph.matrix(graph.members) @ (estimates.sign * problem.means))
+        gaps, scales, z = self._constants(problem)
         # Exploration goes on at the rate c / (d² t). With a large d it is too rare, however wide the gaps.
-        least = min(1.0, gaps[gaps > 0].min(initial=math.inf) / estimates.scales.max())
+        least = min(1.0, gaps[gaps > 0].min(initial=math.inf) / scales.max())
         if self.d >= least or self.c <= 4 or 16 * self.d**2 * (self.c - 1) >= 3 * (self.c - 4) ** 2:
             raise InputError(
                 f"The upper bound of {self.label} needs d below {least:.6g}, "
@@ -143,7 +145,7 @@ class UCBLPState(NamedTuple):
         last = self.places[_QUEUED] - 1
         if self.places[_FINISHED] and last:
             last = random_argmax(gather(self.estimates.means, self.queue[: last + 1], self.scratch), self.rng)
-        return self.estimates.members.row(self.queue[last])
+        return self.estimates.entries.row(self.queue[last])
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         self.estimates.add(feedback)
@@ -196,15 +198,29 @@ class UCBLP(DominatingPolicy):
 
     Parameters
     ----------
+    width : float, optional
+        What stands for 2 sd. By default it is the width of an action's range of rewards, as the paper's
+        model asks. Less has no guarantee.
     solver : str
     """
 
     name = "ucb-lp"
+    width: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_optional("width", above=0)
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        if self.width is not None:
+            return super()._guarantee(problem)
+        return ucb_lp_curve(self.label, *self._constants(problem), action_graph(problem.structure).showing)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> UCBLPState:
         graph, z = action_graph(structure), self.exploration(structure).weights
         assert z is not None
         n, estimates = graph.n_actions, no_estimates(structure, radii=False)
+        estimates.scales[:] = self.width or estimates.scales
         schedule = np.zeros(3, np.int64), np.zeros(n, np.int64), np.zeros(n, np.int64), np.ones(n, np.bool_)
         state = UCBLPState(NO_LINK, *schedule, estimates, np.zeros(n), rng)
         next_phase = partial(_next_phase, state, graph, z, max(self.known_horizon(horizon), 3))

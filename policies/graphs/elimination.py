@@ -8,10 +8,15 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.compile.link import Link, link_function
+from ...core.errors import InputError
 from ...core.jit import borrow, compiled, jit
 from ...envs.graphs.structure import GraphStructure
 from ...envs.problem import Feedback, Structure
+from ...lowerbounds.guarantees.curves import RegretCurve
+from ...lowerbounds.guarantees.elimination import graph_elimination_curve
+from ...lowerbounds.guarantees.graph_totals import quick_number
 from ...oracles.graphs.covering import CoveringProgram, for_many_solves
+from ...oracles.graphs.independence import acyclic_subgraph
 from .base import SolvingPolicy, unless_even, unless_fixed
 from .dominating import ROUNDING
 from .estimates import Estimates, no_estimates
@@ -36,7 +41,7 @@ class GraphEliminationState(NamedTuple):
     estimates: Estimates
 
     def select(self, t: int, context: Any) -> Ints:
-        return self.estimates.members.row(self.queue[self.places[_NEXT]])
+        return self.estimates.entries.row(self.queue[self.places[_NEXT]])
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         self.estimates.add(feedback)
@@ -97,13 +102,13 @@ def batch(
 class GraphElimination(SolvingPolicy):
     """Play batches that show the surviving arms evenly, and eliminate after each.
 
-    Algorithm 2 of Wu, György and Szepesvári, NeurIPS 2015. A batch of survivors shows all the survivors
+    Algorithm 2 of Wu, György and Szepesvári (2015). A batch of survivors shows all the survivors
     that they can show. The others get batches of any arms, while they have fewer observations than those
     and than (sd μ τ / D)^(2/3), where τ counts rounds and μ is the least share of a batch that has shown
     them. After batch r an arm goes if its interval, of radius sd √(2 ln(8 K² (r + 1)³ / δ) / count),
     lies below another's. The radius is wide, so short runs eliminate nothing. Loops are not needed.
 
-    The radius was checked by a union bound. The steps are recalled from the paper, and not checked.
+    The manual's proofs derive the radius, and the bound on a graph with loops, for these steps.
 
     Parameters
     ----------
@@ -125,6 +130,12 @@ class GraphElimination(SolvingPolicy):
 
     def refusal(self, structure: Structure) -> str | None:
         return unless_fixed(structure) or unless_even(structure)
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        if not problem.structure.arms:
+            raise InputError(f"The upper bound of {self.label} is not implemented for arms without loops.")
+        mas, sd = quick_number(problem.graph, acyclic_subgraph).upper, float(problem.structure.sd.max())
+        return graph_elimination_curve(self.label, problem.gaps, sd, mas, self.delta)
 
     def state(
         self, structure: Structure, horizon: int | None, rng: np.random.Generator

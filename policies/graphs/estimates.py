@@ -10,7 +10,7 @@ from ...core.jit import compiled, inline, jit, never_inline
 from ...envs.graphs.structure import MatrixStructure
 from ...envs.problem import Feedback, Structure
 from ...oracles.kernels.arcs import Arcs
-from .action_graph import action_graph, is_semi_bandit
+from .action_graph import action_graph, earns_sums
 
 
 @compiled
@@ -22,6 +22,7 @@ class Estimates(NamedTuple):
 
     sign: float
     members: Arcs
+    entries: Arcs
     arms: bool
     pooled: bool
     """If false, an action learns only from rounds that show all its items."""
@@ -78,13 +79,14 @@ def _combine(estimates: Estimates) -> None:
 def no_estimates(structure: Structure, *, pooled: bool = True, radii: bool = True) -> Estimates:
     """Return the estimates before any observation."""
     graph = action_graph(structure)
-    arms, size = not is_semi_bandit(structure) or structure.arms, graph.n_actions
+    arms, size = not earns_sums(structure) or structure.arms, graph.n_actions
     items = np.zeros(structure.n_items), np.zeros(structure.n_items)
     # One scale serves all the actions of a semi-bandit, as if their rewards were mapped into [0, 1].
     scales = 2 * (structure.sd if arms else np.full(size, (graph.matrix(graph.members) @ structure.sd).max()))
     return Estimates(
         -1.0 if structure.minimize else 1.0,
         graph.members,
+        graph.entries,
         arms,
         pooled,
         structure.sd**2 if isinstance(structure, MatrixStructure) else np.zeros(0),

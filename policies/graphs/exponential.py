@@ -229,15 +229,14 @@ def _state(structure: Structure, eta: float, floors: Floats, rng: np.random.Gene
 class Exp3SET(ExponentialPolicy):
     """Draw from softmax(ℓ), and lower ℓ_j by η (1 - reward) / P_j for each arm j seen, with chance P_j.
 
-    After Alon, Cesa-Bianchi, Gentile and Mansour, "From bandits to experts: a tale of domination and
-    independence", NeurIPS 2013. The graph may be shown after the choice. The default η minimises the
-    bound of `upper_bound`, which was derived again.
+    After Alon et al. (2013). The graph may be shown after the choice. The default η minimises the bound of
+    `upper_bound`.
 
     Parameters
     ----------
     eta : float, optional
         The default is √(2 ln K / Σ_t mas(G_t)). On Erdős–Rényi graphs (1 - (1 - r)^K) / r stands in for
-        any graph number, and K does if the graphs are not known.
+        any graph number, and K does if the graphs are hidden.
     """
 
     name = "exp3-set"
@@ -264,15 +263,14 @@ class Exp3SET(ExponentialPolicy):
 class Exp3G(ExponentialPolicy):
     """`Exp3SET` with a share ε of uniform exploration, which makes loops unnecessary.
 
-    After Alon, Cesa-Bianchi, Dekel and Koren, "Online learning with feedback graphs: beyond bandits",
-    COLT 2015. It explores all arms on a strongly observable graph, and otherwise a least set of δ arms
-    that show the weakly observable ones.
+    Algorithm 1 of Alon et al. (2015). It explores all arms on a strongly observable graph, and otherwise a
+    least set of δ arms that show the weakly observable ones.
 
     Parameters
     ----------
     epsilon, eta : float, optional
         On a strong graph the defaults are ε = min(1/√(αT), 1/2) and η = 2ε. On a weak one,
-        ε = min((δ ln K / T)^(1/3), 1/2) and η = ε²/δ. These agree with another implementation. As a
+        ε = min((δ ln K / T)^(1/3), 1/2) and η = ε²/δ. These are the paper's Theorem 2. As a
         departure, a strong graph that lacks a loop has η = ε/2: the proof needs η to be at most the
         chance of seeing that arm.
     """
@@ -303,9 +301,8 @@ class Exp3G(ExponentialPolicy):
 class ELP(ExponentialPolicy, SolvingPolicy):
     """Draw from (1 - η Σz) softmax(ℓ) + η z, and raise ℓ_j by η reward / P_j for each arm j seen.
 
-    After Mannor and Shamir, "From bandits to experts: on the value of side-observations", NeurIPS 2011.
-    Here z is a least fractional dominating set of the round's graph, and P_j the chance of seeing j.
-    The bound of `upper_bound` was derived again for these constants, which are recalled from the paper.
+    After Mannor and Shamir (2011). Here z is a least fractional dominating set of the round's graph, and P_j
+    the chance of seeing j. The manual's proofs derive the bound for these constants.
 
     Parameters
     ----------

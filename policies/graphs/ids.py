@@ -131,14 +131,13 @@ def best_mixture(
 class IDSN(Policy):
     """Draw from the distribution π that minimises (π · regret)² / (π · gain).
 
-    After Liu, Buccapatnam and Shroff, "Information directed sampling for stochastic bandits with graph
-    feedback", AAAI 2018. An arm's gain is the sum, over the arms that it shows, of the information that
-    an observation gives on which arm is best. If an Erdős–Rényi graph is not shown before the choice,
-    each arc counts with its probability. The priors are those of `Thompson`. With normal posteriors,
-    unseen arms come first, and the information is the variance of the conditional mean over 2 sd².
+    After Liu, Buccapatnam and Shroff (2018). An arm's gain is the sum, over the arms that it shows, of the
+    information that an observation gives on which arm is best. If an Erdős–Rényi graph is not shown before
+    the choice, each arc counts with its probability. The priors are those of `Thompson`. With normal
+    posteriors, unseen arms come first, and the information is the variance of the conditional mean over 2
+    sd².
 
-    The bound of `upper_bound` was derived again. The programs of the three policies are recalled from the
-    paper, and not checked against it.
+    The manual's proofs derive the bound of each of the three policies from its program as stated here.
     """
 
     name = "ids-n"

@@ -11,6 +11,7 @@ from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ...lowerbounds.guarantees.curves import RegretCurve
 from ...lowerbounds.guarantees.graphs import bayesian_curve
+from ...lowerbounds.guarantees.thompson import mixed_thompson_curve
 from ..base import Policy
 from ..parts.arms import payoff
 from ..parts.choice import random_below
@@ -44,8 +45,8 @@ class TSNState(NamedTuple):
 class TSN(Policy):
     """Play the best of one draw from each posterior, which learns from every observation.
 
-    After Liu, Buccapatnam and Shroff, "Information directed sampling for stochastic bandits with graph
-    feedback", AAAI 2018. It never looks at the graph. The priors are those of `Thompson`.
+    After Liu, Buccapatnam and Shroff (2018). It never looks at the graph. The priors are those of
+    `Thompson`.
     """
 
     name = "ts-n"
@@ -66,13 +67,12 @@ class TSN(Policy):
 class TSU(TSN):
     """Play uniformly with chance ε, and otherwise as `TSN`. Its guarantee holds on directed graphs too.
 
-    After Liu, Zheng and Shroff, "Analysis of Thompson sampling for graphical bandits without the
-    graphs", UAI 2018.
+    After Liu, Zheng and Shroff (2018).
 
     Parameters
     ----------
     epsilon : float, optional
-        The default is 1/√T, or 1/t if there is no horizon. Both are recalled from the paper, not checked.
+        The default is 1/√T, or 1/t if there is no horizon. Either costs at most √T in regret.
     """
 
     name = "ts-u"
@@ -81,9 +81,13 @@ class TSU(TSN):
     def __post_init__(self) -> None:
         self.check_optional("epsilon", least=0, most=1)
 
-    _guarantee = Policy._guarantee  # TS-N's bound does not carry over.
+    def share(self, horizon: float | None) -> float:
+        """Return ε."""
+        return 1 / math.sqrt(horizon or 1) if self.epsilon is None else float(self.epsilon)
+
+    def _guarantee(self, problem: Any) -> RegretCurve:
+        return mixed_thompson_curve(problem.structure, self.label, self.share)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> TSNState:
-        epsilon = 1 / math.sqrt(horizon or 1) if self.epsilon is None else float(self.epsilon)
         fading = horizon is None and self.epsilon is None
-        return super().state(structure, horizon, rng)._replace(epsilon=epsilon, fading=fading)
+        return super().state(structure, horizon, rng)._replace(epsilon=self.share(horizon), fading=fading)

@@ -51,7 +51,7 @@ class TrackingState(NamedTuple):
         leader, level = random_argmax(means, self.rng), 4 * self.a * math.log(max(t, 2))
         self.explorations[1] = 0
         if means[leader] == math.inf:
-            return self.estimates.members.row(_show(self, leader))
+            return self.estimates.entries.row(_show(self, leader))
         runner_up, met = math.inf, True
         for arm in range(n_arms):
             self.gaps[arm] = max(means[leader] - means[arm], _GAP_FLOOR * self.estimates.scales[arm] / 2)
@@ -60,7 +60,7 @@ class TrackingState(NamedTuple):
         for arm in range(n_arms):
             self.needs[arm] = (self.estimates.scales[arm] / self.gaps[arm]) ** 2 / 2
             met &= self.estimates.counts[arm] >= level * self.needs[arm]
-        return self.estimates.members.row(leader if met else _explore(self, leader, level))
+        return self.estimates.entries.row(leader if met else _explore(self, leader, level))
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         self.estimates.add(feedback)
@@ -105,15 +105,15 @@ def _explore(state: TrackingState, leader: int, level: float) -> int:
 class LPTracking(SolvingPolicy):
     """Play the leader once every arm is seen often enough, and else track the lower bound's linear program.
 
-    Algorithm 1 of Wu, György and Szepesvári, "Online learning with Gaussian payoffs and side
-    observations", NeurIPS 2015. Arm j is seen often enough at L · 2 sd² / gap² observations, with
-    L = 4a ln t and the runner-up's gap for the leader. In the s-th round of exploration, an arm with
-    fewer than beta · s^power / K observations is shown. If there is none, the program is solved at the
-    estimates, and the leader is played if it is behind L times its rate, or else the arm furthest behind.
+    Algorithm 1 of Wu, György and Szepesvári (2015). Arm j is seen often enough at L · 2 sd² / gap²
+    observations, with L = 4a ln t and the runner-up's gap for the leader. In the s-th round of exploration,
+    an arm with fewer than beta · s^power / K observations is shown. If there is none, the program is solved
+    at the estimates, and the leader is played if it is behind L times its rate, or else the arm furthest
+    behind.
 
     Loops are not needed. The paper's guarantee is for Gaussian graphs. Other rewards are treated as
-    Gaussian of their noise level, and a variance matrix weights observations by precision. The steps
-    are recalled from the paper, and not checked against it; the defaults are polyarm's.
+    Gaussian of their noise level, and a variance matrix weights observations by precision. The manual's
+    proofs derive that guarantee for these steps, and the defaults are polyarm's.
 
     Parameters
     ----------

@@ -16,7 +16,7 @@ from ...lowerbounds.guarantees.graphs import clique_curve
 from ...oracles.kernels.arcs import Arcs
 from ..base import Policy
 from ..parts.choice import random_argmax
-from .action_graph import is_semi_bandit, unless_listed
+from .action_graph import earns_sums, unless_listed
 from .base import unless_loops, unless_shown
 from .estimates import Estimates, gather, no_estimates
 
@@ -39,7 +39,7 @@ class UCBNState(NamedTuple):
         arm = random_argmax(self.indexes, self.rng)
         if self.best_neighbour and self.estimates.counts[arm] > 0:
             arm = _best_neighbour(self, arm, self.known.given(context))
-        return self.estimates.members.row(arm)
+        return self.estimates.entries.row(arm)
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         self.estimates.add(feedback)
@@ -71,10 +71,9 @@ def _state(
 class UCBN(Policy):
     """Play the largest mean + 2 sd √(c ln t / count), where the count is of observations, not of plays.
 
-    After Caron, Kveton, Lelarge and Bhagat, "Leveraging side observations in stochastic bandits", UAI
-    2012. It never looks at the graph. Under a variance matrix, observations are weighted by precision.
-    On a semi-bandit an action's mean is the sum of its items' means, its count is the least of theirs,
-    and sd is the largest sum of the noise levels in any action.
+    After Caron, Kveton, Lelarge and Bhagat (2012). It never looks at the graph. Under a variance matrix,
+    observations are weighted by precision. On a semi-bandit an action's mean is the sum of its items' means,
+    its count is the least of theirs, and sd is the largest sum of the noise levels in any action.
 
     Parameters
     ----------
@@ -95,7 +94,7 @@ class UCBN(Policy):
         flag(self.pooled, "pooled")
 
     def refusal(self, structure: Structure) -> str | None:
-        if is_semi_bandit(structure):
+        if earns_sums(structure):
             return unless_listed(structure)
         return unless_loops(structure) or (None if self.pooled else "is for semi-bandits")
 
@@ -110,7 +109,7 @@ class UCBN(Policy):
 class UCBMaxN(Policy):
     """Find the arm that `UCBN` would play, and play the arm of best mean among those that show it.
 
-    After Caron, Kveton, Lelarge and Bhagat, UAI 2012. An arm that was never seen is played itself.
+    After Caron, Kveton, Lelarge and Bhagat (2012). An arm that was never seen is played itself.
 
     Parameters
     ----------

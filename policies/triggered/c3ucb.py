@@ -99,10 +99,9 @@ class C3UCB(OraclePolicy, ProvedPolicy):
     """Play the oracle on θ̂·x + β ‖x‖ in the norm of V⁻¹, clipped to [0, 1].
 
     θ̂ is the ridge estimate with the weight γ_k² on position k, and β = sd √(ln(det V / (λ^p δ²))) + √λ.
-    After Li, Wang, Zhang and Chen, "Contextual combinatorial cascading bandits", ICML 2016.
-    β is the radius of Abbasi-Yadkori, Pál and Szepesvári (NeurIPS 2011).
-    V's Cholesky factor is updated by rotations, which are stable. An update uses the features of the last
-    `select`, unless its feedback has a context.
+    After Li, Wang, Zhang and Chen (2016). β is the radius of Abbasi-Yadkori, Pál and Szepesvári (NeurIPS
+    2011). V's Cholesky factor is updated by rotations, which are stable. An update uses the features of the
+    last `select`, unless its feedback has a context.
 
     Parameters
     ----------

@@ -41,7 +41,7 @@ class ListPolicy(Policy):
 class CascadeUCB1(ListPolicy, ProvedPolicy):
     """List the items of largest mean + √(c ln t / count), which is not clipped.
 
-    After "Cascading bandits: learning to rank in the cascade model", ICML 2015. The paper starts with a
+    After Kveton, Szepesvári, Wen and Ashkan (2015). The paper starts with a
     free sample of each item; here unseen items come first instead.
     """
 
@@ -101,15 +101,10 @@ class CascadeKLUCB(ListPolicy, ProvedPolicy):
 class CombCascade(CUCB):
     """`CUCB` on a cascade over any feasible set, whose linear oracle gets the logarithms of the indexes.
 
-    After "Combinatorial cascading bandits", NeurIPS 2015.
+    After Kveton, Wen, Ashkan and Szepesvári (2015). Its regret bounds are those of `CUCB`.
     """
 
     name = "comb-cascade"
-
-    def theorems(self, problem: Any) -> "RegretBounds":
-        from ...lowerbounds.guarantees.cucb import comb_cascade_bounds
-
-        return comb_cascade_bounds(problem)
 
     def refusal(self, structure: Structure) -> str | None:
         return None if isinstance(structure, CascadeStructure) else "needs a cascade"

@@ -182,8 +182,7 @@ def _state(structure: Structure, rng: np.random.Generator, *rule: Any) -> Online
 class OGUCB(GreedyPolicy, ProvedPolicy):
     """Extend each prefix by an unseen arm, or else by the largest mean + √(c ln t / count).
 
-    Each prefix has its own clock t: one more than the plays of its arms. After Lin, Li and Chen,
-    "Stochastic online greedy learning with semi-bandit feedbacks", NeurIPS 2015.
+    Each prefix has its own clock t: one more than the plays of its arms. After Lin, Li and Chen (2015).
     """
 
     name = "og-ucb"

@@ -111,8 +111,8 @@ class SDCB(ProvedPolicy):
     to the bottom. A round takes time in proportion to the number of different outcomes seen, which may be
     at most 20,000: continuous outcomes call for `LazySDCB`.
 
-    After Chen, Hu, Li, Li, Liu and Lu, "Combinatorial multi-armed bandit with general reward functions",
-    NeurIPS 2016. By the Dvoretzky-Kiefer-Wolfowitz inequality, c = 1.5 fails with chance at most 2/t³.
+    After Chen, Hu, Li, Li, Liu and Lu (2016). By the Dvoretzky-Kiefer-Wolfowitz inequality, c = 1.5 fails
+    with chance at most 2/t³.
     """
 
     name = "sdcb"

@@ -112,7 +112,7 @@ def test_refusals():
         (pa.UCB1(c=1), NINE, "above 1.5"),
         (pa.EpsilonGreedy(), NINE, "c above 5"),
         (pa.EpsilonGreedy(c=6, d=0.2), NINE, "d at most 0.1"),
-        (pa.SWUCB(), NINE, "No upper bound"),
+        (pa.CUSUMUCB(), NINE, "upper bound"),
         (pa.Exp3(), pa.Bandit(pa.Gaussian([0, 1])), r"\[0, 1\]"),
     ]:
         with pytest.raises(pa.InputError, match=cause):

@@ -110,8 +110,8 @@ def test_the_eight_bounds():
         "max-norm-triggered-gap-free": 44857.82,
         "one-norm": 30350.35,
         "one-norm-gap-free": 20835.25,
-        "tpm": 364012.09,
-        "tpm-gap-free": 71405.88,
+        "tpm": 30350.35,
+        "tpm-gap-free": 20835.25,
     }
     assert values == pytest.approx(expected, abs=0.01)
 
@@ -127,7 +127,7 @@ def test_constants_of_coverage():
     assert greedy.constants.max_gap == 0
     result = pa.simulate(pa.load(spec), "cucb", 10**4)
     assert all(result.regret["cucb"][0, -1] < each(10**4) for each in greedy.values())
-    assert len(result.plot(bound=greedy).lines) == 5
+    assert len(result.plot(bound=greedy).lines) == 6
 
 
 @pytest.mark.parametrize("seed", range(30))

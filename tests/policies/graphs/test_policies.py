@@ -394,7 +394,7 @@ def test_regret_is_below_the_upper_bounds():
     assert pa.EpsilonGreedyLP().upper_bound(problem).constant == pytest.approx(125 * 1.8 / 3)
     pair = pa.GraphBandit([(1, 2)], pa.Bernoulli([0.9, 0.5, 0.4]))
     assert pa.UCBN().upper_bound(pair).constant == pytest.approx(8 * 0.5 / 0.4**2)
-    for policy in pa.EpsilonGreedyLP(d=0.4), pa.UCBLP(), pa.TSU(), pa.LPTracking():
+    for policy in pa.EpsilonGreedyLP(d=0.4), pa.UCBLP(width=0.1), pa.Exp3G(), pa.LPTracking():
         with pytest.raises(pa.InputError, match="upper bound"):
             policy.upper_bound(problem)
     # With c / d² below 1, an arm that once looked poor stays unseen long enough for polynomial regret.
