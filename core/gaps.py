@@ -1,23 +1,24 @@
-"""Gaps, and when they count as ties."""
+"""Gaps, and when they count as ties. A tie depends only on the items that are being compared."""
 
 import numpy as np
 
-from .arrays import TIE, Floats
+from .arrays import TIE, Floats, Ints
 
-# A mean may be the rounded result of sums as large as the largest one: 0.1 + 0.2 - 0.3 is meant as 0.
-SHARE_OF_LARGEST = 2 * np.finfo(float).eps / TIE
+NOISE_SHARE = 2 * np.finfo(float).eps / TIE
+"""An outcome keeps no digit of a gap below `TIE` times this share of its noise: 0.1 + 0.2 - 0.3 is 0."""
 
 
-def tie_scale(best: Floats, values: Floats) -> float:
-    """Return the size that `TIE` is relative to: that of the best values, or the last digits of the largest.
+def least_resolution(resolution: Floats, best: Ints) -> Floats:
+    """Return the ``resolution`` of each item or of the ``best`` ones, whichever is finer.
 
-    The largest value counts for no more, so that one very poor item cannot tie the others.
+    An item's resolution is its noise level times `NOISE_SHARE`.
     """
-    return float(max(np.abs(best).max(initial=0.0), SHARE_OF_LARGEST * np.abs(values).max()))
+    return np.minimum(resolution, resolution[best].min(initial=np.inf))
 
 
-def gaps_of(values: Floats) -> Floats:
+def gaps_of(values: Floats, resolution: Floats | None = None) -> Floats:
     """Return how far each value is below the largest, and 0 where they differ only by rounding."""
-    best = values.max()
-    gaps = best - values
-    return np.where(gaps > TIE * tie_scale(best, values), gaps, 0.0)
+    gaps, scales = values.max() - values, np.maximum(np.abs(values), abs(values.max()))
+    if resolution is not None:
+        scales = np.maximum(scales, least_resolution(resolution, np.array([values.argmax()])))
+    return np.where(gaps > TIE * scales, gaps, 0.0)

@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Floats, Ints, flag, integer, item_list, require
 from ..core.errors import InputError, unknown
+from ..core.families import FAMILIES, Family
 from ..core.frozen import Frozen
+from ..core.gaps import NOISE_SHARE
 from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
 from .means.range import Range
@@ -98,6 +100,26 @@ class Structure(Frozen):
         return self.mean_range != self.support
 
     @property
+    def reward_family(self) -> Family:
+        """The divergence between the distributions that learners take to be possible."""
+        if self.family not in FAMILIES:
+            raise InputError(
+                f"This needs rewards whose distribution is fixed by its mean, such as Gaussian or Bernoulli "
+                f"ones, not {self.family} ones."
+            )
+        return FAMILIES[self.family]
+
+    @property
+    def dispersions(self) -> Floats:
+        """What divides each item's divergence: σ² for Gaussian rewards, and otherwise 1."""
+        return self.sd**2 if self.family == "gaussian" else np.ones(self.n_items)
+
+    @property
+    def resolution(self) -> Floats:
+        """For each item, the scale below which its noise leaves no digit of a gap."""
+        return NOISE_SHARE * self.sd * (self.family == "gaussian")
+
+    @property
     def model(self) -> str:
         """What learners and lower bounds both assume, in words."""
         family = self.family if self.family == "bounded" else self.family.title().replace("Sub-", "sub-")
@@ -182,6 +204,9 @@ class Problem(Frozen, ABC):
 
     reference = "optimum"
     """What regret is measured against."""
+
+    stationary = False
+    """Whether all rounds are alike, with fixed ``means``, as a structure's program assumes."""
 
     approximation_offset: float | None = None
     """What to add to a round's regret to get its approximation regret, where that is defined."""

@@ -90,6 +90,7 @@ class Replication(Problem):
     """
 
     structure: ReplicationStructure
+    stationary = True
 
     def __init__(self, rates: ArrayLike, replicas: int, cost: ArrayLike) -> None:
         rates, names = labels_of(rates, "rates")

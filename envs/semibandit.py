@@ -113,6 +113,7 @@ class SemiBandit(Problem):
     """
 
     structure: SemiBanditStructure
+    stationary = True
 
     def __init__(
         self,

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import TIE, Bools, Ints, integer
+from ..core.families import FAMILIES
 from ..core.progress import progress_bar
 from ..core.seeding import checked_seed, noise_key, policy_rng
 from ..envs.problem import Problem
 from ..envs.semibandit import SemiBandit
-from ..lowerbounds.exploration.certificate import FAMILIES
 from ..lowerbounds.exploration.hardness import hardness, is_epsilon_optimal, require_semi_bandit, value_loss
 from ..lowerbounds.exploration.samples import sample_bound
 from ..lowerbounds.result import LowerBound

@@ -22,7 +22,7 @@ from ..core.gaps import gaps_of
 from ..core.jit import jit
 from ..core.rewards import Beta, Finite, Rewards, Uniform
 from ..envs.semibandit import SemiBandit
-from .certificate import Certificate, Proved, demand
+from .proof import Certificate, Proved, demand
 from .result import LowerBound
 from .tracker import Tracker
 
@@ -95,8 +95,10 @@ class BoundedArmsCertificate(Certificate):
         sign, best = -1 if problem.minimize else 1, problem.values.max()
         gaps, room = gaps_of(problem.values), max(sign * end for end in problem.rewards.support) - best
         lower, upper, allocation = 0.0, 0.0, []
-        # No distribution has a mean beyond the end of the support, so a best mean at that end costs nothing.
-        for arm in np.flatnonzero((gaps > 0) & (room > 0)).tolist():
+        # A best mean at the end of the range cannot be beaten, so it costs nothing.
+        for arm in np.flatnonzero(
+            (gaps > 0) & (max(sign * end for end in problem.mean_range) > best)
+        ).tolist():
             clock.check()
             (least, _), (_, most) = (
                 _divergence(np.minimum((sign * points - best) / room, 1.0), masses, gaps[arm] / room)
@@ -105,6 +107,14 @@ class BoundedArmsCertificate(Certificate):
             lower, upper = lower + gaps[arm] / most, upper + gaps[arm] / least
             allocation.append(([arm], 1 / least))
         return Proved(min(lower, upper), upper, allocation)
+
+    def unit(self, problem: SemiBandit) -> str:
+        return "regret per ln T"
+
+    def model(self, problem: SemiBandit) -> str:
+        low, high = problem.rewards.support
+        limit = f" with means in {problem.mean_range}" if problem.structure.has_range else ""
+        return f"all distributions on [{low:g}, {high:g}]{limit}"
 
 
 def bounded_arms_bound(problem: SemiBandit, tracker: Tracker) -> LowerBound:
@@ -128,8 +138,4 @@ def bounded_arms_bound(problem: SemiBandit, tracker: Tracker) -> LowerBound:
                 break
             finer = BoundedArmsCertificate(4 * certificate.n_bins)
             proved, certificate = finer.check(problem), finer
-    low, high = problem.rewards.support
-    details = {"model": f"all distributions on [{low:g}, {high:g}]"}
-    return tracker.result(
-        problem, certificate, proved.allocation, method="burnetas-katehakis", details=details
-    )
+    return tracker.result(problem, certificate, proved.allocation, method="burnetas-katehakis")

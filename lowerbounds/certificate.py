@@ -1,96 +1,79 @@
-"""The base class of certificates, and their form in JSON."""
+"""The certificate of every `Program`: an allocation, and weighted alternatives."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.errors import CertificateError, unknown
+from .batch import Batch
+from .program import Alternatives, Dual, Primal, Program, find_program, program_of
+from .proof import AGREEMENT, Certificate, Proved, amounts, demand
 
-Allocation = Sequence[tuple[list[int], float]]
-"""Pairs of an action's items and its rate, such as its plays per ln T."""
-
-_kinds: dict[str, type["Certificate"]] = {}
-_DTYPES = {"f": np.float64, "i": np.int64, "u": np.int64, "b": np.bool_}
-
-
-class Proved(NamedTuple):
-    """What a certificate proves: an interval, and the allocation that attains its upper end."""
-
-    lower: float
-    upper: float
-    allocation: Allocation
+__all__ = ["Certificate", "ProgramCertificate", "Proved"]
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
-    """The evidence for an interval, as plain data.
+class ProgramCertificate(Certificate):
+    """A `Primal` and a `Dual` of the program with this name. By weak duality, the constant lies between.
 
-    A subclass is a frozen dataclass that sets ``kind`` to a name of its own and defines `check`.
-    Its fields hold arrays, numbers, text, None, other certificates, or lists of these.
+    ``rates`` is None if no upper end was proved. An infinite constant needs no evidence but the problem.
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str] = "program"
 
-    def __init_subclass__(cls) -> None:
-        if "kind" in vars(cls):
-            _kinds[cls.kind] = cls
+    program: str
+    played: Batch
+    rates: Floats | None
+    moved: Batch
+    shifts: Floats
+    weights: Floats
 
     def check(self, problem: Any) -> Proved:
-        """Recompute what the fields prove about ``problem``, or raise a `CertificateError`.
+        self._class(problem)
+        return self.check_on(program_of(problem, self.program))
 
-        The fields may come from a file: check their shapes, signs and item numbers first (`demand`).
-        """
-        raise NotImplementedError
+    def check_on(self, program: Program) -> Proved:
+        """Like `check`, on the program itself."""
+        if program.obstacle:
+            return Proved(math.inf, math.inf, [])
+        dual = self._dual(program)
+        lower = float(dual.weights.sum()) / program.price(dual).overload if dual.weights.any() else 0.0
+        if self.rates is None:
+            return Proved(lower, math.inf, [])
+        primal = Primal(checked_lists(self.played, program), amounts(self.rates, "rates", len(self.played)))
+        program.check_actions(primal.actions)
+        level = 1 - 2 * AGREEMENT
+        demand(
+            program.separate(primal, level).floor >= level, "its allocation leaves a confusing alternative"
+        )
+        return Proved(lower, float(program.costs(primal.actions) @ primal.rates), program.allocation(primal))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the certificate as JSON data, without loss."""
-        return {"kind": self.kind, "fields": {f.name: _encode(getattr(self, f.name)) for f in fields(self)}}
+    def unit(self, problem: Any) -> str:
+        return self._class(problem).unit
 
-    @staticmethod
-    def from_dict(data: dict[str, Any]) -> "Certificate":
-        """Rebuild a certificate from `to_dict`. The module that defines its kind must have been imported."""
-        if data["kind"] not in _kinds:
-            raise unknown("kind of certificate", data["kind"], _kinds)
-        return _kinds[data["kind"]](**{name: _decode(value) for name, value in data["fields"].items()})
+    def model(self, problem: Any) -> str:
+        return super().model(problem) + self._class(problem).caveat
 
+    def _class(self, problem: Any) -> type[Program]:
+        found = find_program(problem.structure, self.program) if isinstance(self.program, str) else None
+        demand(found, f"a {problem.structure.description} has no program {self.program!r}")
+        assert found is not None
+        return found
 
-def demand(holds: object, failure: str) -> None:
-    """Raise a `CertificateError` that says ``failure``, unless ``holds`` is true."""
-    if not holds:
-        raise CertificateError(f"The certificate fails: {failure}.")
-
-
-def _encode(value: Any) -> Any:
-    if isinstance(value, Certificate):
-        return value.to_dict()
-    if isinstance(value, np.ndarray):
-        # JSON has no infinity, and NumPy reads it back from text.
-        values = [each if math.isfinite(each) else str(each) for each in value.ravel().tolist()]
-        return {"array": value.dtype.kind, "shape": list(value.shape), "values": values}
-    if isinstance(value, list | tuple):
-        return [_encode(each) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"number": str(value)}
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _decode(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_decode(each) for each in value]
-    if not isinstance(value, dict):
-        return value
-    if "array" in value:
-        return np.array(value["values"], _DTYPES[value["array"]]).reshape(value["shape"])
-    return float(value["number"]) if "number" in value else Certificate.from_dict(value)
+    def _dual(self, program: Program) -> Dual:
+        moved, shifts = checked_lists(self.moved, program), np.array(self.shifts, np.float64)
+        demand(shifts.shape == moved.entries.shape and np.isfinite(shifts).all(), "a shift is missing")
+        program.check_alternatives(Alternatives(moved, shifts))
+        dual = Dual(Alternatives(moved, shifts), amounts(self.weights, "weights", len(moved)))
+        return Dual(dual.alternatives.take(dual.weights > 0), dual.weights[dual.weights > 0])
 
 
-def amounts(values: Any, name: str, size: int) -> Floats:
-    """Return a certificate's field, which must be ``size`` finite numbers, none negative."""
-    demand(np.shape(values) == (size,), f"it must hold {size} {name}")
-    array = np.array(values, np.float64)
-    demand(((array >= 0) & (array < math.inf)).all(), f"its {name} must be finite, and not negative")
-    return array
+def checked_lists(lists: Any, program: Program) -> Batch:
+    """Return a certificate's field, which must be lists of distinct items."""
+    demand(isinstance(lists, Batch), "it lacks a list of items")
+    (items, d) = lists.entries, len(program.means)
+    demand(((items >= 0) & (items < d)).all(), "it names an item that does not exist")
+    demand(np.diff(np.sort(lists.owners * d + items)).all(), "a list repeats an item")
+    return Batch(lists.starts, items)

@@ -1,7 +1,8 @@
 """One entry for all lower bounds.
 
-A kind of problem registers its function from its own module, or from the ``__init__`` of its own
-package, directly in this folder. All of those are imported at the first call::
+A problem whose structure has a `Program` needs nothing more. Otherwise, or to offer methods and options,
+a kind of problem registers a function from its own module, or from the ``__init__`` of its own package,
+directly in this folder. All of those are imported at the first call::
 
     @register(GraphBandit, methods=("auto", "lp"))
     def graph_bound(problem, tracker, *, method, solver, horizon=None) -> LowerBound: ...
@@ -11,6 +12,7 @@ become options of `lower_bound` for that kind. The most specific class of a prob
 """
 
 import inspect
+import math
 import pkgutil
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -18,8 +20,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..core.errors import InputError, unknown
 from ..oracles.backends import check_solver
+from . import cutting
+from .batch import Batch
+from .certificate import ProgramCertificate
+from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of
+from .proof import Allocation
 from .result import LowerBound
 from .tracker import Tracker
 
@@ -43,6 +52,30 @@ def discover() -> None:
     """Import each module and package of this folder, so that their bounds and certificates are known."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f".{module.name}", __package__)
+
+
+def program_bound(
+    problem: Any, tracker: Tracker, *, method: str, solver: str, name: str = "regret"
+) -> LowerBound:
+    """Solve the problem's program of this name, and return the bound with its certificate."""
+    program, nothing = None, np.zeros(0)
+    with tracker:
+        program = program_of(problem, name)
+        with tracker.aiming(program.aim):
+            cutting.solve(program, tracker, method, solver)
+    dual = tracker.lower_evidence or Dual(NO_ALTERNATIVES, nothing)
+    primal, details = Primal(Batch.of(), nothing), {}
+    allocation: Allocation = []
+    if program is not None:
+        if tracker.upper < math.inf:
+            primal = program.thinned(tracker.upper_evidence)
+            tracker.upper = min(tracker.upper, float(program.costs(primal.actions) @ primal.rates))
+            allocation = program.allocation(primal)
+        method, details = program.method, program.details(primal, dual, max(tracker.rtol, tracker.width))
+    rates = primal.rates if tracker.upper < math.inf else None
+    (moved, shifts), weights = dual
+    certificate = ProgramCertificate(name, primal.actions, rates, moved, shifts, weights)
+    return tracker.result(problem, certificate, allocation, method=method, details=details)
 
 
 def lower_bound(
@@ -79,16 +112,15 @@ def lower_bound(
     """
     discover()
     kind = next((each for each in type(problem).__mro__ if each in _registered), None)
-    if kind is None:
-        known = ", ".join(sorted(each.__name__ for each in _registered))
-        raise InputError(f"No lower bound is known for a {type(problem).__name__}. These have one: {known}.")
-    function, methods = _registered[kind]
+    if kind is None and not has_program(problem):
+        raise InputError(
+            f"No lower bound is implemented for a {type(problem).__name__}. The manual lists those."
+        )
+    function, methods = (program_bound, ("auto",)) if kind is None else _registered[kind]
     if method not in methods:
         raise unknown(f"method for a {type(problem).__name__}:", method, methods)
     if options:
-        own = [name for name in inspect.signature(function).parameters if name not in ("method", "solver")][
-            2:
-        ]
+        own = [each for each in list(inspect.signature(function).parameters)[4:] if each != "name"]
         for name in options.keys() - own:
             raise unknown(f"option for the bound of a {type(problem).__name__}:", name, own)
     tracker = Tracker(rtol, time_limit, max_iterations, progress)

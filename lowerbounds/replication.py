@@ -6,40 +6,27 @@ its own best action. An inferior type must be told from the least rate λ' at wh
     C = Σ over inferior types of (least gap of the type) / (λ'/λ - 1 - ln(λ'/λ))
 """
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
-from ..core.divergence import log_excess
-from ..envs.replication import Replication
-from .certificate import Certificate, Proved, demand
-from .dispatch import register
-from .result import LowerBound
-from .tracker import Tracker
+from ..core.arrays import Floats
+from ..core.gaps import gaps_of
+from ..envs.replication import ReplicationStructure
+from .closed_form import ClosedForm
+from .program import register_program
 
 
-@dataclass(frozen=True, eq=False)
-class ReplicationCertificate(Certificate):
-    """The formula needs no evidence beyond the problem."""
+@register_program(ReplicationStructure)
+class ReplicationProgram(ClosedForm):
+    """An item is an action, and the mean of its outcome is its waiting time."""
 
-    kind = "replication"
-
-    def check(self, problem: Replication) -> Proved:
-        demand(isinstance(problem, Replication), "it is for a replication problem")
-        replicas, gaps = problem.structure.replicas, problem.gaps
+    def __init__(self, structure: ReplicationStructure, means: Floats, lift: float = 0.0) -> None:
+        fees = np.outer(structure.cost, np.arange(1, structure.replicas + 1))
+        # A tiny time is lost beside its fee. The divergence depends only on the share by which it shrinks.
+        times, gaps = np.maximum(-means - fees, np.spacing(fees)), gaps_of(means)
+        super().__init__(structure, times.ravel(), lift)
         # An action is the best once its mean time has shrunk by its gap, to this.
-        needed = -problem.means.max() - np.outer(problem.structure.cost, np.arange(1, replicas + 1))
-        rises = np.divide(gaps, needed, out=np.full_like(gaps, math.inf), where=needed > 0).min(axis=1)
-        allocation = [
-            ([int(kind * replicas + gaps[kind].argmin())], 1 / log_excess(rises[kind]))
-            for kind in np.flatnonzero((gaps.min(axis=1) > 0) & (rises < math.inf))
-        ]
-        constant = math.fsum(gaps.flat[action] * rate for (action,), rate in allocation)
-        return Proved(constant, constant, allocation)
-
-
-@register(Replication)
-def replication_bound(problem: Replication, tracker: Tracker, *, method: str, solver: str) -> LowerBound:
-    """Return the bound, with one term for each inferior server type."""
-    return tracker.result(problem, ReplicationCertificate(), method="closed-form")
+        needed = -means.max() - fees
+        shares = np.divide(gaps, gaps + needed, out=np.ones_like(gaps), where=needed > 0).min(axis=1)
+        kinds = np.flatnonzero((gaps.min(axis=1) > 0) & (shares < 1))
+        self.items = kinds * structure.replicas + gaps[kinds].argmin(axis=1)
+        self.shifts, self.gaps = -shares[kinds] * self.means[self.items], gaps.flat[self.items]

@@ -8,17 +8,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..core.errors import CertificateError
 from ..envs.files.text import about, as_path
 from ..envs.files.writing import as_json, json_data
-from .certificate import Allocation, Certificate, demand
+from .proof import Allocation, Certificate, demand
 
 Status = Literal["optimal", "inexact", "time-limit", "iteration-limit", "interrupted", "infinite"]
 
-FORMAT = "polyarm-bound/1"
+FORMAT = "polyarm-bound/2"
 """The name and version of the file that `LowerBound.save` writes."""
-
-AGREEMENT = 1e-9
-"""A claim and its recomputed proof may differ by this share: sums taken in another order, and no more."""
 
 _ROWS_SHOWN = 10
 _ITEMS_SHOWN = 12
@@ -48,6 +46,8 @@ class LowerBound:
         The plays that attain ``upper``.
     unit : str
         What the constant measures.
+    model : str
+        What it assumes: the bound holds for the policies that are consistent on all such problems.
     details : dict
         What else this kind of bound explains. Each entry can also be read as an attribute.
         A list of dicts is shown as a table.
@@ -71,23 +71,40 @@ class LowerBound:
         return (self.lower + self.upper) / 2 if self.status == "optimal" else self.lower
 
     @property
+    def model(self) -> str:
+        """What the bound assumes."""
+        return self.certificate.model(self.problem)
+
+    @property
     def width(self) -> float:
         """The interval's width, relative to its lower end."""
         return relative_width(self.lower, self.upper)
 
     def verify(self) -> bool:
         """Recompute the interval from the certificate. Return True, or raise a `CertificateError`."""
-        proved = self.certificate.check(self.problem)
-        for end, claim, proof in ("lower", self.lower, proved.lower), ("upper", self.upper, proved.upper):
-            demand(_agree(claim, proof), f"it proves the {end} end {proof:.10g}, not {claim:.10g}")
-        demand(_same(self.allocation, proved.allocation), "the allocation is not the one that it proves")
+        try:
+            proved, share = self.certificate.check(self.problem), self.certificate.tolerance
+        except (TypeError, IndexError, AttributeError, OverflowError, ValueError) as error:
+            if isinstance(error, CertificateError):
+                raise
+            raise CertificateError(
+                f"The certificate fails: it does not fit this problem ({error})."
+            ) from error
+        demand(self.lower <= proved.lower * (1 + share), _short("lower", proved.lower, self.lower))
+        demand(
+            math.isclose(self.upper, proved.upper, rel_tol=share), _short("upper", proved.upper, self.upper)
+        )
+        demand(
+            _same(self.allocation, proved.allocation, share), "the allocation is not the one that it proves"
+        )
+        demand(self.certificate.unit(self.problem) in (None, self.unit), f"it is not in {self.unit}")
         demand((self.status == "infinite") == (self.lower == math.inf), f"the status is not {self.status!r}")
         demand(self.status != "optimal" or self.width <= self.rtol, "the interval is too wide to be optimal")
         return True
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as JSON data, with None for infinity, and without the certificate."""
-        names = "lower", "upper", "value", "status", "method", "rtol", "unit", "history"
+        names = "lower", "upper", "value", "status", "method", "rtol", "unit", "model", "history"
         data = {name: getattr(self, name) for name in names}
         data["allocation"] = [{"items": items, "rate": rate} for items, rate in self.allocation]
         return dict(json_data(self.details | data))
@@ -121,9 +138,16 @@ class LowerBound:
     def _tables(self, style: str) -> list[tuple[str, str]]:
         from tabulate import tabulate
 
-        labels = getattr(getattr(self.problem, "actions", self.problem), "labels", None)
+        owner = getattr(self.problem, "actions", self.problem)
+        labels = getattr(owner, "labels", None)
+
+        def describe(items: Any) -> str:
+            whole = hasattr(owner, "route") or (hasattr(owner, "describe") and len(items) <= _ITEMS_SHOWN)
+            return str(owner.describe(items)) if whole and items in owner else _cell(items, labels)
+
         facts = {
             "interval": f"[{self.lower:.8g}, {self.upper:.8g}]",
+            "model": self.model,
             "status": f"{self.status} (relative width {self.width:.2g})",
             "method": self.method + (f", {len(self.history)} iterations" if len(self.history) > 1 else ""),
         }
@@ -135,12 +159,15 @@ class LowerBound:
             if isinstance(value, list) and all(isinstance(row, dict) for row in value):
                 lists[name] = value
             elif not isinstance(value, np.ndarray) or len(value) <= _ITEMS_SHOWN:
-                facts[name.replace("_", " ")] = _cell(value, labels if name.endswith("action") else None)
+                facts[name.replace("_", " ")] = describe(value) if name.endswith("action") else _cell(value)
         head = tabulate(facts.items(), tablefmt=style.replace("simple", "plain"), disable_numparse=True)
-        tables = [(f"Lower bound: {self.value:.6g} {self.unit}", head)]
+        proved = self.lower > 0 or self.status == "optimal"
+        tables = [
+            (f"Lower bound: {self.value:.6g} {self.unit}" if proved else "No lower bound was proved", head)
+        ]
         for name, rows in lists.items():
             cells = [
-                {key: _cell(value, labels if key == "items" else None) for key, value in row.items()}
+                {key: describe(value) if key == "items" else _cell(value) for key, value in row.items()}
                 for row in rows[:_ROWS_SHOWN]
             ]
             if cells:
@@ -151,15 +178,16 @@ class LowerBound:
         return tables
 
 
-def _agree(claim: float, proof: float) -> bool:
-    return math.isclose(claim, proof, rel_tol=AGREEMENT)
+def _short(end: str, proof: float, claim: float) -> str:
+    return f"it proves the {end} end {proof:.10g}, not {claim:.10g}"
 
 
-def _same(claimed: Allocation, actual: Allocation) -> bool:
+def _same(claimed: Allocation, actual: Allocation, share: float) -> bool:
     if not isinstance(actual, list) and claimed == actual:
         return True
-    pairs = zip(*(sorted((list(items), rate) for items, rate in each) for each in (claimed, actual)))
-    return len(claimed) == len(actual) and all(a[0] == b[0] and _agree(a[1], b[1]) for a, b in pairs)
+    pairs = zip(*(sorted((sorted(items), rate) for items, rate in each) for each in (claimed, actual)))
+    same = all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=share) for a, b in pairs)
+    return same and len(claimed) == len(actual)
 
 
 def _cell(value: Any, labels: Any = None) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 
 from ..core import clock
 from ..core.arrays import integer, number
-from .certificate import Allocation, Certificate
-from .result import AGREEMENT, LowerBound, Status, relative_width
+from .proof import AGREEMENT, Allocation, Certificate
+from .result import LowerBound, Status, relative_width
 
 _QUIET_SECONDS = 0.5  # A solve shorter than this shows no bar.
 
@@ -66,11 +66,12 @@ class Tracker:
 
     @contextmanager
     def aiming(self, rtol: float) -> Iterator[None]:
-        """Like ``with tracker``, but go on to this width if it is narrower than the one asked for."""
+        """Within the block, go on to this width if it is narrower than the one asked for."""
         asked, self.rtol = self.rtol, min(self.rtol, rtol)
-        with self:
+        try:
             yield
-        self.rtol = asked
+        finally:
+            self.rtol = asked
 
     @property
     def width(self) -> float:
@@ -82,6 +83,8 @@ class Tracker:
         """What has been proved, or else why the method stopped."""
         if self.lower == math.inf:
             return "infinite"
+        if self.stopped == "interrupted":  # even if all was proved, so that Ctrl-C is never lost
+            return self.stopped
         return "optimal" if self.width <= self.rtol else self.stopped
 
     def offer_lower(self, value: float, evidence: Any = None) -> None:
@@ -113,7 +116,7 @@ class Tracker:
     def result(
         self, problem: Any, certificate: Certificate, allocation: Allocation | None = None, **fields: Any
     ) -> LowerBound:
-        """Return the bound. ``fields`` are ``method``, and perhaps ``unit`` and ``details``.
+        """Return the bound. ``fields`` are ``method``, and perhaps ``details``.
 
         Without an ``allocation``, it and both ends come from checking the certificate.
         """
@@ -125,6 +128,8 @@ class Tracker:
         history = self.history if self.history[-1:] == [ends] else [*self.history, ends]
         if isinstance(allocation, list):
             allocation = [([int(item) for item in items], float(rate)) for items, rate in allocation]
+        if unit := certificate.unit(problem):
+            fields["unit"] = unit
         return LowerBound(
             lower=ends[0],
             upper=ends[1],

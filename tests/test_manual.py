@@ -60,6 +60,6 @@ def test_the_table_of_policies_is_true_and_whole():
 @pytest.mark.parametrize("package", [pa, pa.oracles], ids=["polyarm", "oracles"])
 def test_every_public_name_loads_and_no_module_hides_one(package):
     modules = {found.name for found in pkgutil.iter_modules(package.__path__)}
-    for name in set(package.__all__) - {"oracles"}:
+    for name in set(package.__all__) - {"oracles", "models"}:
         assert name not in modules
         assert getattr(package, name).__doc__, name

@@ -16,6 +16,9 @@ def command(file: str, as_json: bool) -> None:
 
     bound = load_bound(file)
     bound.verify()
-    claim = {name: value for name, value in bound.to_dict().items() if name in ("lower", "upper", "status")}
-    text = f"Verified: [{bound.lower:.8g}, {bound.upper:.8g}] {bound.unit}, {bound.status}."
+    # The method and the status tell how the solve went, which no certificate can prove.
+    claim = {
+        name: value for name, value in bound.to_dict().items() if name in ("lower", "upper", "unit", "model")
+    }
+    text = f"Verified: [{bound.lower:.8g}, {bound.upper:.8g}] {bound.unit}, for {bound.model}."
     echo(json.dumps({"verified": True} | claim) if as_json else text)

@@ -71,6 +71,7 @@ class GraphBandit(SideProblem):
     """
 
     structure: GraphStructure
+    stationary = True
 
     def __init__(self, graph: Any, rewards: Rewards, minimize: bool = False, **options: Any) -> None:
         feedback = as_graph(graph, len(as_rewards(rewards)), **options)

@@ -72,8 +72,13 @@ class GraphStructure(SideStructure):
     @property
     def weights(self) -> Any:
         """The sparse matrix of what a play of i tells about j: 1/sd² if Gaussian, and otherwise 1."""
-        values = self.arc_sd**-2.0 if self.family == "gaussian" else None
+        values = np.maximum(self.arc_sd, 1e-100) ** -2.0 if self.family == "gaussian" else None
         return matrix_of(self.graph.shows, self.n_items, values)
+
+    @property
+    def dispersions(self) -> Floats:
+        """Ones, since `weights` holds the noise levels; or 0 for an arm without noise."""
+        return np.where(self.sd > 0, 1.0, 0.0)
 
     def checked_context(self, context: Any) -> Arcs:
         if not isinstance(context, Arcs):

@@ -3,8 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from ...core.arrays import Floats, number, require
+from ...core.arrays import Floats, require
 from ...core.errors import InputError
+from ...core.ranges import range_ends
 
 
 class Range(NamedTuple):
@@ -16,14 +17,7 @@ class Range(NamedTuple):
     @classmethod
     def of(cls, ends: Any, support: tuple[float, float] = (-math.inf, math.inf)) -> "Range":
         """Read a user's ``mean_range``. None, for an end or for both, is no limit beyond the support."""
-        try:
-            low, high = (None, None) if ends is None else ends
-        except (TypeError, ValueError):
-            raise InputError(f"mean_range must be a pair (low, high), not {ends!r}.") from None
-        low = -math.inf if low in (None, -math.inf) else number(low, "The low end of mean_range")
-        high = math.inf if high in (None, math.inf) else number(high, "The high end of mean_range")
-        if not low < high:
-            raise InputError(f"mean_range must be (low, high) with low below high, not {ends}.")
+        low, high = range_ends(ends)
         result = cls(max(low, support[0]), min(high, support[1]))
         if not result.low < result.high:
             raise InputError(f"mean_range {ends} leaves no room in {cls(*support)}, where the outcomes lie.")

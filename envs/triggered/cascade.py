@@ -151,6 +151,7 @@ class Cascade(TriggeredProblem):
     """
 
     structure: CascadeStructure
+    stationary = True
 
     def __init__(
         self,

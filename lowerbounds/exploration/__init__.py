@@ -1,5 +1,3 @@
 """How many samples it takes to find the best action."""
 
-from . import certificate
-
-__all__ = ["certificate"]
+from . import program as program

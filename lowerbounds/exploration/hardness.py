@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import TIE, Floats, Ints, integer, number
 from ...core.errors import InputError
-from ...core.gaps import tie_scale
+from ...core.gaps import least_resolution
 from ...envs.semibandit import SemiBandit
 from ...oracles.exploration.neighbours import Exchanges
 
@@ -83,13 +83,21 @@ def hardness(problem: SemiBandit) -> Hardness:
     """Return the problem's gaps, width and hardness."""
     require_semi_bandit(problem)
     exchanges = Exchanges(problem.actions)
-    return Hardness(*exchanges.gaps(problem.values), exchanges.width, float(problem.rewards.sd.max()))
+    best, gaps = exchanges.gaps(problem.values)
+    gaps[gaps <= TIE * least_resolution(problem.structure.resolution, best)] = 0.0
+    return Hardness(best, gaps, exchanges.width, float(problem.rewards.sd.max()))
 
 
 def value_loss(problem: SemiBandit, action: ArrayLike) -> float:
     """Return how much less ``action`` is worth than the best one. CLUCB-PAC keeps this within ε."""
     require_semi_bandit(problem)
-    return _lead(problem.values, problem.best_action, problem.structure.checked_action(action))
+    items, best = problem.structure.checked_action(action), problem.best_action
+    lead = _lead(problem.values, best, items)
+    return (
+        lead
+        if lead > TIE * problem.structure.resolution[np.union1d(best, items)].min(initial=np.inf)
+        else 0.0
+    )
 
 
 def least_epsilon(problem: SemiBandit, action: ArrayLike) -> float:
@@ -126,4 +134,4 @@ def is_epsilon_optimal(problem: SemiBandit, action: ArrayLike, epsilon: float) -
 def _lead(values: Floats, better: Ints, action: Ints) -> float:
     terms = np.append(values[np.setdiff1d(better, action)], -values[np.setdiff1d(action, better)])
     lead = math.fsum(terms)
-    return lead if lead > TIE * tie_scale(np.abs(terms).sum(), values) else 0.0
+    return lead if lead > TIE * np.abs(terms).sum() else 0.0

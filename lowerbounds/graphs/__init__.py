@@ -2,12 +2,13 @@
 
 from ...core.errors import InputError
 from ...envs.graphs.problems import GraphBandit
-from ..dispatch import register
+from ...oracles.graphs.covering import checked_lp_solver
+from ..dispatch import program_bound, register
 from ..result import LowerBound
 from ..tracker import Tracker
-from .asymptotic import asymptotic_bound
 from .finite_time import finite_time_bound
 from .minimax import minimax_bound
+from .program import GraphLP, GraphProgram
 
 __all__ = ["graph_bound"]
 
@@ -31,7 +32,8 @@ def graph_bound(
             raise InputError("The minimax bound takes horizon, and no worst_case_regret.")
         return minimax_bound(problem, tracker, solver, horizon, mean_range)
     if horizon is None and worst_case_regret is None and mean_range is None:
-        return asymptotic_bound(problem, tracker, solver, tight=method != "lp")
+        name = (GraphLP if method == "lp" else GraphProgram).name
+        return program_bound(problem, tracker, method=method, solver=checked_lp_solver(solver), name=name)
     if horizon is None or worst_case_regret is None:
         raise InputError("The finite-time bound needs both horizon and worst_case_regret.")
     return finite_time_bound(problem, tracker, solver, horizon, worst_case_regret, mean_range)

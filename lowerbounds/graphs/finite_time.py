@@ -13,12 +13,12 @@ import numpy as np
 from ...core.arrays import Floats, floats, integer, number, require
 from ...core.errors import InputError
 from ...envs.graphs.problems import GraphBandit
+from ...envs.means.range import Range
 from ...oracles.graphs.covering import CoveringProgram
-from ..certificate import Certificate, Proved, amounts
+from ..proof import Certificate, Proved, amounts
 from ..result import LowerBound
 from ..tracker import Tracker
-from .alternatives import require_family
-from .evidence import AIM, allocation_of, demand_graph, overload
+from .checks import AIM, allocation_of, demand_graph, overload, require_gaussian
 
 _ROUNDING = 1e-11
 """The relative error allowed in a sum over the arms."""
@@ -43,7 +43,7 @@ def information_needed(problem: GraphBandit, horizon: int, regret: float, mean_r
     """
     from scipy.special import lambertw
 
-    require_family(problem.structure, ("gaussian",), "The finite-time bound")
+    require_gaussian(problem.structure, "The finite-time bound")
     gaps, scale = problem.gaps, 8 * regret / horizon
     if len(gaps) == 1:
         return np.zeros(1)
@@ -93,17 +93,24 @@ class FiniteTimeCertificate(Certificate):
         gaps, weights = problem.gaps, problem.structure.weights
         amounts(self.plays, "plays", len(gaps))
         amounts(self.prices, "prices", len(gaps))
-        worth, loads, lower = float(self.prices @ needs), weights @ self.prices, 0.0
-        if self.toll == math.inf and worth / overload(loads, np.ones(len(gaps))) > horizon:
+        value, loads, lower = float(self.prices @ needs), weights @ self.prices, 0.0
+        if self.toll == math.inf and value / overload(loads, np.ones(len(gaps))) > horizon:
             return Proved(math.inf, math.inf, [])
         if 0 <= self.toll < math.inf:
-            lower = max(0.0, worth / overload(loads, gaps + self.toll) - self.toll * horizon)
+            lower = max(0.0, value / overload(loads, gaps + self.toll) - self.toll * horizon)
         met = (weights.T @ self.plays >= needs * (1 - _ROUNDING)).all()
         if not met or self.plays.sum() > horizon * (1 + _ROUNDING):
             return Proved(lower, math.inf, [])
         plays, upper = self.plays.astype(np.float64), float(gaps @ self.plays)
         plays[gaps.argmin()] += max(0.0, horizon - plays.sum())
         return Proved(min(lower, upper), upper, allocation_of(plays))
+
+    def unit(self, problem: Any) -> str:
+        return f"regret at {self.horizon:,}"
+
+    def model(self, problem: Any) -> str:
+        means = "all means" if self.mean_range is None else f"means in {Range.of(self.mean_range)}"
+        return f"Gaussian outcomes; policies with regret at most {self.worst_case_regret:g} on {means}"
 
 
 def _checked(horizon: object, regret: object) -> tuple[int, float]:
@@ -120,32 +127,32 @@ def finite_time_bound(
     program, nothing = CoveringProgram(problem.structure.weights, solver), np.zeros(len(gaps))
     details: dict[str, Any] = {"horizon": horizon, "worst_case_regret": regret, "information": needs}
 
-    def certificate(plays: Floats, prices: Floats, toll: float) -> FiniteTimeCertificate:
-        return FiniteTimeCertificate(horizon, regret, mean_range, plays, prices, toll)
+    def certificate(plays: Floats, prices: Floats, round_price: float) -> FiniteTimeCertificate:
+        return FiniteTimeCertificate(horizon, regret, mean_range, plays, prices, round_price)
 
     unseen = problem.graph.unseen[needs[problem.graph.unseen] > 0]
     if len(unseen):
         details["unseen_arm"] = int(unseen[0])
-    # A toll on each round replaces the row Σ c = T. The best toll lies where a cover that takes too many
+    # A price on each round replaces the row Σ c = T. The best price lies where a cover that takes too many
     # rounds and one that fits cost the same, and a mixture of the two then takes exactly T.
-    toll, long, short = 0.0, None, None
-    with tracker.aiming(AIM):
+    round_price, long, short = 0.0, None, None
+    with tracker, tracker.aiming(AIM):
         while not len(unseen) and tracker.running(_MOST_STEPS):
-            cover = program.solve(gaps + toll if toll < math.inf else np.ones(len(gaps)), needs)
+            cover = program.solve(gaps + round_price if round_price < math.inf else np.ones(len(gaps)), needs)
             long, short = (cover.rates, short) if cover.rates.sum() > horizon else (long, cover.rates)
-            plays, used, toll = cover.rates, toll, math.inf
+            plays, used, round_price = cover.rates, round_price, math.inf
             if long is not None and short is not None:
                 spread = long.sum() - short.sum()
                 plays = short + (long - short) * (horizon - short.sum()) / spread
-                toll = max(0.0, float(gaps @ (short - long) / spread))
+                round_price = max(0.0, float(gaps @ (short - long) / spread))
             proved = certificate(plays, cover.prices, used).check(problem)
             tracker.offer_lower(proved.lower, (cover.prices, used))
             tracker.offer_upper(proved.upper, plays)
             tracker.record()
-            if toll == used and tracker.running():
+            if round_price == used and tracker.running():
                 break
     if len(unseen) or tracker.lower > regret or tracker.upper <= regret:
         details["worst_case_refuted"] = bool(len(unseen) or tracker.lower > regret)
     plays = nothing if tracker.upper_evidence is None else tracker.upper_evidence
     best = certificate(plays, *(tracker.lower_evidence or (nothing, 0.0)))
-    return tracker.result(problem, best, method="finite-time", unit=f"regret at {horizon:,}", details=details)
+    return tracker.result(problem, best, method="finite-time", details=details)

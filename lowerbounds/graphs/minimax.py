@@ -19,11 +19,10 @@ from ...oracles.graphs.covering import CoveringProgram
 from ...oracles.graphs.domination import weak_domination
 from ...oracles.graphs.independence import independence, is_independent
 from ...oracles.graphs.search import ROUNDING
-from ..certificate import Certificate, Proved, amounts, demand
+from ..proof import Certificate, Proved, amounts, demand
 from ..result import LowerBound
 from ..tracker import Tracker
-from .alternatives import require_family
-from .evidence import demand_arms, demand_graph, overload
+from .checks import demand_arms, demand_graph, overload, require_gaussian
 from .finite_time import checked_range
 
 
@@ -86,12 +85,18 @@ class MinimaxCertificate(Certificate):
         lower, upper = (_value(problem, self.horizon, self.width, each) for each in (self.count, most))
         return Proved(lower, upper, [])
 
+    def unit(self, problem: Any) -> str:
+        return f"worst-case regret at {self.horizon:,}"
+
+    def model(self, problem: Any) -> str:
+        return f"independent Gaussian outcomes, means in an interval of width {self.width:g}; all policies"
+
 
 def minimax_bound(
     problem: GraphBandit, tracker: Tracker, solver: str, horizon: int, mean_range: Any
 ) -> LowerBound:
     """Return the bound on the worst case over all means in ``mean_range``, by default [0, 1]."""
-    require_family(problem.structure, ("gaussian",), "The minimax bound")
+    require_gaussian(problem.structure, "The minimax bound")
     graph, horizon = problem.graph, integer(horizon, "horizon", least=1)
     low, high = checked_range((0, 1) if mean_range is None else mean_range)
     if len(graph.unseen):
@@ -113,5 +118,4 @@ def minimax_bound(
         horizon, high - low, count, number.exact, np.array(number.witness), prices
     )
     details = {"horizon": horizon, "observability": graph.observability, number.name.replace(" ", "_"): count}
-    unit = f"worst-case regret at {horizon:,}"
-    return tracker.result(problem, certificate, method="minimax", unit=unit, details=details)
+    return tracker.result(problem, certificate, method="minimax", details=details)

@@ -1,138 +1,155 @@
-"""The asymptotic program of a feedback graph or a variance matrix, for any means."""
+"""The program of a feedback graph or a variance matrix.
+
+Playing a best arm is free, and so is all that it shows. An alternative moves the mean of an arm j, and that
+of the best arm if nothing free shows it, until the two meet at some x. Plays c rule it out if
+I_j d(θ_j, x) + I_best d(θ_best, x) ≥ 1, where I = c @ weights is the information on each arm.
+"""
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints
-from ...core.errors import InputError
+from ...core.gaps import gaps_of
 from ...envs.graphs.structure import GraphStructure
-from ...oracles.graphs.covering import CoveringProgram, for_many_solves
-from .alternatives import Alternatives
-
-MOST_STEPS = 100
-
-
-class Dual(NamedTuple):
-    """A multiplier for each of some alternatives. Their sum is a lower bound."""
-
-    arms: Ints
-    shares: Floats
-    multipliers: Floats
+from ...oracles.backends import is_back_end, solve_linear
+from ...oracles.evidence import new_evidence, place_all, variances_within
+from ..batch import Batch
+from ..cutting import offer_dual, offer_primal
+from ..items import UNSEEN, RivalProgram
+from ..program import Dual, Primal, Separation, register_program
+from ..proof import demand
+from ..tracker import Tracker
+from .checks import AIM
 
 
-class Step(NamedTuple):
-    """Feasible plays per ln T, with 0 for the optimal arms, and a feasible dual."""
+@register_program(GraphStructure)
+class GraphProgram(RivalProgram):
+    """A rival is the list ``[j]`` of an arm that rises, ``[best]`` that falls, or ``[j, best]``."""
 
-    rates: Floats
-    dual: Dual
+    method, aim = "tight", AIM
+    structure: GraphStructure
+
+    def __init__(self, structure: GraphStructure, means: Floats, lift: float = 0.0) -> None:
+        super().__init__(structure, means, lift)
+        graph, sign, self.weights = structure.graph, -1.0 if structure.minimize else 1.0, structure.weights
+        self.gaps = gaps_of(sign * means, structure.resolution)
+        self.best = int(self.gaps.argmin())
+        if lift:  # It makes the first of the best arms the only one.
+            self.gaps = np.where(np.arange(len(means)) == self.best, 0.0, self.gaps + lift)
+        self.optimal, free = self.gaps == 0, np.zeros(len(means), np.bool_)
+        free[graph.shows.heads[self.optimal[graph.tails]]] = True
+        self.inferior, self.paid = np.flatnonzero(~self.optimal), np.flatnonzero(~self.optimal & ~free)
+        self.blind = not free[self.optimal].any() and len(self.inferior) > 0
+        """Whether seeing the best arm costs regret."""
+
+        self.evidence = new_evidence(structure.reward_family, structure.dispersions, structure.mean_range)
+        signs = np.where(self.optimal, -sign, sign) * ~free
+        place_all(self.evidence, means, signs)
+        self.evidence.tie[0] = 0.0
+        self.rivals = self._rivals()
+
+        hidden = np.flatnonzero(self.optimal & ~free)
+        unbeatable = means[self.best] == structure.mean_range[sign > 0] and free[self.optimal].any()
+        self.tied = bool(self.optimal.sum() > 1 and len(hidden) and not unbeatable)
+        needed = self.separate(Primal(Batch.of(), np.zeros(0))).alternatives.items.entries
+        self.unseen = hidden if self.tied else np.intersect1d(graph.unseen, needed)
+        if len(self.unseen):
+            reason = "it is tied for best, and no best arm shows it" if self.tied else "no arm shows it"
+            self.obstacle = f"arm {graph.labels[self.unseen[0]]!r}: {reason}"
+
+    @classmethod
+    def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
+        if len(unseen := structure.graph.unseen):
+            return f"needs every arm to be seen, but no arm shows {structure.graph.labels[unseen[0]]!r}"
+        return super().refusal(structure, method, solver)
+
+    def _rivals(self) -> Batch:
+        if not self.blind:
+            return Batch.singles(self.paid)
+        pairs = np.column_stack([self.paid, np.full(len(self.paid), self.best)])
+        return Batch.sized(np.full(len(pairs), 2), pairs.ravel()) + Batch.of([[self.best]])
+
+    def costs(self, actions: Batch) -> Floats:
+        return self.gaps[actions.entries]
+
+    def shows(self, actions: Batch) -> Any:
+        return self.weights[actions.entries]
+
+    def start(self) -> Primal:
+        rates = 2 * variances_within(self.evidence, self.gaps)[self.inferior] / self.gaps[self.inferior] ** 2
+        return Primal(Batch.singles(self.inferior), rates / self.weights.data.max(initial=0.0).clip(1e-300))
+
+    def separate(self, primal: Primal, level: float = math.inf) -> Separation:
+        information = self.observations(primal)
+        least = information[information > 0].min() if information.any() else 1.0
+        counts = np.maximum(information, UNSEEN * least)
+        alternatives, floor = self.cheapest(self.rivals, self._gaps(self.rivals) - self.lift, counts)
+        return Separation(alternatives, floor if information.any() or floor == math.inf else 0.0)
+
+    def checked_gaps(self, rivals: Batch) -> Floats:
+        inferior = rivals.reduce(np.add, 1.0 - self.optimal[rivals.entries])
+        longest = self.rivals.lengths.max(initial=1)
+        demand(
+            ((inferior <= 1) & (rivals.lengths <= longest)).all(), "a row is no alternative of this program"
+        )
+        return self._gaps(rivals)
+
+    def _gaps(self, rivals: Batch) -> Floats:
+        """The best arm alone falls to the runner-up."""
+        gaps = rivals.reduce(np.maximum, self.gaps[rivals.entries])
+        return np.where(gaps > 0, gaps, self.gaps[self.inferior].min(initial=math.inf))
+
+    def _alone(self) -> Batch:
+        return Batch.singles(np.append(self.paid, [self.best] * self.blind).astype(np.int64))
+
+    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
+        if self.obstacle:
+            return {"unseen_arm": int(self.unseen[0]), "reason": self.obstacle}
+        return {"free_arms": np.flatnonzero(self.optimal)}
+
+    def needs_alone(self) -> Floats:
+        """Return the information that each arm needs against a move of its own mean alone."""
+        alone, needs = self._alone(), np.zeros(len(self.means))
+        moves = self.cheapest(alone, self._gaps(alone) - self.lift, np.ones(len(needs))).alternatives
+        needs[moves.items.entries] = 1 / self.item_divergences(moves)
+        return needs
+
+    def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
+        """A named solver starts with the published model, which is all that a best arm with a loop needs."""
+        if not is_back_end(solver) or not (needs := self.needs_alone()).any() or not tracker.running():
+            return False
+        from ..models import covering_lp
+
+        # Each arm's plays are in units of its gap, and each need in units of the largest cost of any.
+        arms, needed = self.start().actions, np.flatnonzero(needs)
+        matrix = (self.shows(arms)[:, needed] / self.costs(arms)[:, None]).tocsc()
+        best = matrix.max(axis=0).toarray().ravel()
+        unit = (needs[needed] / best).max() / 1e3
+        problem = covering_lp(np.ones(len(arms)), matrix / best, needs[needed] / best / unit)
+        if solve_linear(problem, solver).found:
+            offer_primal(
+                self, tracker, Primal(arms, problem.var_dict["c"].value.clip(0) * unit / self.costs(arms))
+            )
+            if (prices := problem.constraints[0].dual_value) is not None:
+                alone = Batch.singles(needed)
+                moves = self.cheapest(alone, self._gaps(alone) - self.lift, np.ones(len(needs))).alternatives
+                offer_dual(self, tracker, Dual(moves, prices.clip(0) * needs[needed] / best))
+            tracker.record()
+        return False
+
+    @property
+    def best_action(self) -> Ints:
+        return np.array([self.best])
 
 
-class Plan(NamedTuple):
-    """The plays per ln T that rule out all alternatives. Optimal arms have rate 0."""
+@register_program(GraphStructure)
+class GraphLP(GraphProgram):
+    """The linear program of Wu, György and Szepesvári (NeurIPS 2015), which moves one mean at a time."""
 
-    rates: Floats
-    lower: float
-    upper: float
+    name = method = "lp"
+    caveat = "; only alternatives that move one mean"
 
-
-class _Tangent(NamedTuple):
-    """The cost of the program at one level of information on the best arm, with its slope in that level."""
-
-    level: float
-    value: float
-    slope: float
-    dual: Dual
-
-
-class AsymptoticProgram:
-    """min Σ c_i Δ_i over the plays c that rule out every alternative, kept warm between solves.
-
-    If a best arm shows itself, this is one covering program. Otherwise, fixing the information on the
-    best arm fixes what each other arm needs, so the cost is a convex function of that one level, and
-    each of its values is the same covering program with other needs. Tangents close in on the minimum.
-
-    Parameters
-    ----------
-    structure : GraphStructure
-        With Gaussian or Bernoulli rewards.
-    solver : str
-        Any back end for linear programs. By default a small program uses the native simplex method.
-    tight : bool
-        If false, solve the linear program of Wu, György and Szepesvári, which moves one mean at a time.
-    """
-
-    def __init__(self, structure: GraphStructure, solver: str = "auto", *, tight: bool = True) -> None:
-        self.structure, self.tight, self.weights = structure, tight, structure.weights
-        self._cover = CoveringProgram(self.weights, for_many_solves(solver, self.weights.shape))
-
-    def solve(self, means: ArrayLike, *, rtol: float = 1e-3, gap_floor: float = 0.0) -> Plan:
-        """Return the plays for these means, such as a policy's estimates.
-
-        A positive ``gap_floor`` makes the first of the best arms the only one, and raises smaller gaps to
-        it. The program of an observable graph is then finite. An infinite one raises an `InputError`.
-        """
-        alternatives = Alternatives(self.structure, means, gap_floor)
-        if obstacle := alternatives.obstacle(tight=self.tight):
-            raise InputError(f"No finite number of plays tells arm {obstacle[0]} apart: {obstacle[1]}.")
-        plan = Plan(np.zeros(len(alternatives.gaps)), 0.0, math.inf)
-        for rates, dual in self.steps(alternatives):
-            if (upper := float(rates @ alternatives.gaps)) < plan.upper:
-                plan = plan._replace(rates=rates, upper=upper)
-            plan = plan._replace(lower=max(plan.lower, float(dual.multipliers.sum())))
-            if plan.upper <= plan.lower * (1 + rtol):
-                break
-        return plan
-
-    def steps(self, alternatives: Alternatives) -> Iterator[Step]:
-        """Yield solutions that close in on the optimum of a finite program."""
-        paid, needs = alternatives.paid, alternatives.needs_alone()
-        floor = float(needs[alternatives.best])
-        if not (self.tight and alternatives.blind and len(paid)):
-            rates, tangent = self._at(alternatives, floor, np.ones(len(paid)))
-            yield Step(rates, _mixed(alternatives, floor, (1.0, tangent)))
-            return
-        halfway = alternatives.divergences(np.array([alternatives.runner_up]), np.full(1, 0.5))[1][0]
-        level, left, right = floor + 1 / (4 * halfway), None, None
-        for _ in range(MOST_STEPS):
-            rates, tangent = self._at(alternatives, level, alternatives.hardest(level))
-            left, right = (tangent, right) if tangent.slope < 0 else (left, tangent)
-            if right is None:
-                dual, level = _mixed(alternatives, floor), floor + 4 * (level - floor)
-            elif left is None:
-                dual, level = _mixed(alternatives, floor, (1.0, right)), floor + (level - floor) / 8
-            else:
-                spread, width = right.slope - left.slope, right.level - left.level
-                parts = (right.slope / spread, left), (-left.slope / spread, right)
-                crossing = (left.value - right.value + right.slope * width) / spread
-                dual = _mixed(alternatives, floor, *parts)
-                level = left.level + (crossing if 0 < crossing < width else width / 2)
-            yield Step(rates, dual)
-            if level <= floor * (1 + 1e-12) or level == tangent.level:
-                return
-
-    def _at(self, alternatives: Alternatives, level: float, shares: Floats) -> tuple[Floats, _Tangent]:
-        paid, best = alternatives.paid, alternatives.best
-        own, other = alternatives.divergences(paid, shares)
-        needs = np.zeros(len(alternatives.gaps))
-        needs[paid], needs[best] = np.maximum(1 - level * other, 0.0) / own, level
-        cover = self._cover.solve(alternatives.gaps, needs)
-        used = cover.prices[paid] > 0
-        dual = Dual(paid[used], shares[used], cover.prices[paid[used]] / own[used])
-        slope = float(cover.prices[best] - dual.multipliers @ other[used])
-        return cover.rates, _Tangent(level, cover.lower, slope, dual)
-
-
-def _mixed(alternatives: Alternatives, floor: float, *parts: tuple[float, _Tangent]) -> Dual:
-    """Mix the tangents' duals. Any price left on the best arm goes to the move of that arm alone."""
-    spare = floor * sum(weight * tangent.slope for weight, tangent in parts)
-    duals = [
-        tangent.dual._replace(multipliers=weight * tangent.dual.multipliers) for weight, tangent in parts
-    ]
-    duals.append(Dual(np.array([alternatives.runner_up]), np.zeros(1), np.array([spare])))
-    arms, shares, multipliers = map(np.concatenate, zip(*duals))
-    kept = multipliers > 0
-    return Dual(arms[kept], shares[kept], multipliers[kept])
+    def _rivals(self) -> Batch:
+        return self._alone()

@@ -13,8 +13,7 @@ from ...envs.graphs.structure import SideStructure
 from ...envs.problem import Problem
 from ...oracles.graphs.cliques import clique_cover
 from ...oracles.graphs.independence import acyclic_subgraph
-from ..graphs.asymptotic import asymptotic_bound
-from ..tracker import Tracker
+from ..dispatch import lower_bound
 from .curves import RegretCurve, logarithmic_curve
 from .graph_totals import over_rounds, quick_number, upper_ends
 
@@ -47,7 +46,7 @@ def tracking_curve(problem: Problem, name: str, a: float) -> RegretCurve:
     problem = _fixed(problem, name)
     if a <= 2 or problem.structure.family != "gaussian" or np.count_nonzero(problem.gaps == 0) > 1:
         raise InputError(f"The upper bound of {name} needs a > 2, Gaussian rewards and a single best arm.")
-    return logarithmic_curve(name, 4 * a * asymptotic_bound(problem, Tracker(), "auto", tight=False).upper)
+    return logarithmic_curve(name, 4 * a * lower_bound(problem, "lp", progress=False).upper)
 
 
 def _bayesian(numbers: Floats, n_arms: int, t: float) -> float:

@@ -1,14 +1,12 @@
-"""The Graves-Lai bound of a linear semi-bandit. Start at `bound`.
+"""The Graves-Lai program of a linear semi-bandit, with its fast methods. Start at `program`.
 
-- The data: `gaps` (which items need exploring), `noise` (how well observations rule out a rival), `batch`.
-- The proof: `ends` turns any plays or multipliers into proved ends, by the exact searches of `separation`,
-  `cycles` and `pricing`; `caratheodory` thins the allocation, `explain` describes it, and `certificate`
-  rechecks it.
+- The data: `gaps` says which items need exploring, and what an action loses.
+- The two searches: `separation` (with `cycles`) finds violated rivals, and `pricing` underpriced actions.
 - The closed form: `matroid`.
-- The `methods`, which propose plays from a `cone`:
-    - `program` generates cuts and columns around a master: `newton` (with `saddle`), or `socp` (with `model`
-      and `linear`);
+- The faster methods propose plays from a `cone`, and `bounds` repairs them into proved ends.
+    - `generation` adds rivals and actions around a master: `newton` (with `saddle`), or `socp`.
     - `descent` serves `glpg` and `bundle`, which minimise a `penalty` with the help of a `projection`.
+- `caratheodory` thins the allocation.
 """
 
 from . import bound as bound

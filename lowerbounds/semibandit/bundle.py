@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from .bounds import Bounds
 from .descent import Descent
-from .ends import Ends
 from .penalty import Worst
 from .projection import Cuts, Projection
 
@@ -54,23 +54,24 @@ class _Bundle(NamedTuple):
         return result
 
 
-def improve(ends: Ends, solver: str = "auto", *, exact: bool = False) -> None:
-    """Narrow the interval of ``ends``, with the exact oracle from the start if ``exact``."""
-    descent = Descent(ends, exact=exact)
-    gaps, tracker, penalty = ends.gaps, ends.tracker, descent.penalty
+def improve(bounds: Bounds, solver: str = "auto", *, exact: bool = False) -> None:
+    """Narrow the interval of ``bounds``, with the exact oracle from the start if ``exact``."""
+    descent = Descent(bounds, exact=exact, may_switch=True)
+    gaps, tracker, penalty = bounds.gaps, bounds.tracker, descent.penalty
     if not tracker.running(_MOST_STEPS):
         return
     # The first centre need not lie in the cone, so the first step is always serious.
-    centre, centre_cost, prices, length = gaps.usual, math.inf, gaps.smallest / 2, 1.0
+    centre, centre_cost, prices, length = gaps.unit_counts, math.inf, gaps.smallest / 2, 1.0
     penalty.factors *= _RISE
     penalty.search(centre, _PARTS_A_STEP)
     worst = penalty.worst(centre)
     bundle, idle, width = _Bundle(worst.rivals, worst.parts, worst.slopes, 0 * worst.parts), 0, math.inf
     while idle < _PATIENCE and tracker.running(_MOST_STEPS):
         cuts = Cuts(bundle.slopes, bundle.parts, penalty.factors)
-        master = Projection(gaps, descent.cone, centre, solver, cuts)
+        master = Projection(penalty.floors, descent.cone, centre, solver, cuts)
         if (step := master.solve(centre, descent.metric(centre, prices) / length)) is None:
-            idle, length = idle + _PATIENCE // 5, length / 4
+            if not descent.leave_hull():
+                idle, length = idle + _PATIENCE // 5, length / 4
             continue
         cost, prices = float(descent.cone.costs @ step.amounts), step.prices
         descent.prove(step._replace(weights=penalty.by_rival(bundle.rivals, step.weights)))

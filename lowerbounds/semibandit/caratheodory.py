@@ -6,8 +6,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.jit import jit
-from .certificate import Plays
-from .gaps import Gaps
+from .gaps import Gaps, Plays
 
 _ZERO = (
     1e-9  # The tableau starts as 0/1 and is pivoted on its largest entries, so less than this is rounding.
@@ -20,7 +19,7 @@ def fewest(gaps: Gaps, plays: Plays) -> Plays:
     This is Carathéodory's reduction: while the actions are dependent, rates move along a dependency until
     one of them vanishes.
     """
-    ranks, rates = plays.rows.ranks, plays.rates.copy()
+    ranks, rates = plays.actions.ranks, plays.rates.copy()
     if len(rates) <= len(gaps):
         return plays
     # An action that alone holds some item is in no dependency.
@@ -36,10 +35,10 @@ def fewest(gaps: Gaps, plays: Plays) -> Plays:
     block = ranks.take(chosen).renumber(np.cumsum(holders > 0) - 1)
     table = np.zeros((np.count_nonzero(holders), len(chosen)))
     table[block.entries, np.repeat(np.arange(len(chosen)), block.lengths)] = 1
-    rates[chosen] = _eliminate(table, rates[chosen], plays.rows.gaps[chosen])
-    reduced = Plays(plays.rows, rates).take(rates > 0)
+    rates[chosen] = _eliminate(table, rates[chosen], plays.actions.gaps[chosen])
+    reduced = Plays(plays.actions, rates).take(rates > 0)
     shortfall = float((gaps.counts(*plays) / gaps.counts(*reduced)).max())
-    return Plays(reduced.rows, reduced.rates * max(1.0, shortfall)) if shortfall < 1 + _ZERO else plays
+    return Plays(reduced.actions, reduced.rates * max(1.0, shortfall)) if shortfall < 1 + _ZERO else plays
 
 
 @jit

@@ -5,15 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
-from ...oracles.kernels.arcs import Arcs, matrix_of
 from ...oracles.sets.exchange_graph import ExchangeGraph
-from .batch import Batch
-from .certificate import Plays
-from .gaps import Gaps, Rows
+from ..batch import Batch
+from .gaps import Actions, Gaps, Plays
 
 
 class Scaled(NamedTuple):
-    """A cone with its amounts in their usual sizes, its costs in ``unit``, and rows of entries near 1."""
+    """A cone with its amounts in their typical sizes, its costs in ``unit``, and rows of entries near 1."""
 
     costs: Floats
     unit: float
@@ -24,7 +22,7 @@ class Scaled(NamedTuple):
 class Cone:
     """Amounts α ≥ 0 of cost ``costs @ α``. The first rows of ``matrix @ α`` are the ranked items' counts.
 
-    Its other rows must be 0. ``amounts`` and ``slacks`` are the usual sizes of α and of its reduced costs.
+    Its other rows must be 0. ``amounts`` and ``slacks`` are the typical sizes of α and of its reduced costs.
     """
 
     matrix: Any
@@ -47,13 +45,13 @@ class Cone:
 class Columns(Cone):
     """The plays of some actions."""
 
-    def __init__(self, gaps: Gaps, rows: Rows) -> None:
-        self.rows, self.matrix = rows, incidence(rows.ranks, len(gaps)).T
+    def __init__(self, gaps: Gaps, rows: Actions) -> None:
+        self.actions, self.matrix = rows, rows.ranks.matrix(len(gaps)).T
         self.costs = self.slacks = rows.gaps
-        self.amounts = gaps.worth(rows) / rows.gaps
+        self.amounts = gaps.unit_weights(rows) / rows.gaps
 
     def plays(self, amounts: Floats) -> Plays:
-        return Plays(self.rows, amounts)
+        return Plays(self.actions, amounts)
 
 
 class Circulations(Cone):
@@ -70,7 +68,7 @@ class Circulations(Cone):
         )
         self.matrix = sparse.vstack([counted, graph.balance], format="csc")
         self.costs, self.slacks = graph.costs, graph.shortest
-        variances = np.append(gaps.noise.scales, np.median(gaps.noise.scales))[self.ranks]
+        variances = np.append(gaps.scales, np.median(gaps.scales))[self.ranks]
         self.amounts = variances / (self.slacks + gaps.lift) / (self.slacks + gaps.lift)
 
     def plays(self, amounts: Floats) -> Plays:
@@ -81,8 +79,3 @@ class Circulations(Cone):
 def circulations(gaps: Gaps) -> Circulations | None:
     """Return the cone of all actions, if the set has an exchange graph."""
     return None if gaps.exchanges is None else Circulations(gaps, gaps.exchanges)
-
-
-def incidence(batch: Batch, width: int, values: Floats | None = None) -> Any:
-    """Return the sparse matrix with a row for each list, which holds ones or the given values."""
-    return matrix_of(Arcs(batch.starts, batch.entries), width, values)

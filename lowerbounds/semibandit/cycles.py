@@ -1,7 +1,7 @@
 """Violated rivals among the cycles of an exchange graph.
 
 Raising several disjoint cycles by the sum of their gaps raises one of them by its own, so single cycles are
-the only rivals that matter. The linear oracle cannot tell them from unions. With Bernoulli rewards that is
+the only rivals that matter. The linear oracle cannot tell them from unions. Where shifts have limits that is
 costly: an item that can be raised for free joins every tight rival in a union that is just as tight.
 """
 
@@ -12,10 +12,10 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints
 from ...core.clock import poll
 from ...core.jit import borrow, compiled, jit
+from ...oracles.evidence import Evidence
 from ...oracles.sets.exchange_graph import ExchangeGraph
-from .batch import Batch
-from .gaps import Gaps, Rows
-from .noise import Noise, evidence, top_up
+from ..batch import Batch
+from .gaps import Actions, Gaps, top_up
 
 _SETTLED, _VIOLATED, _RETUNE, _GAVE_UP = range(4)
 _MOST_STEPS = 1_000_000  # arcs looked at for one root, of which a cycle counts as _CYCLE_STEPS
@@ -28,7 +28,7 @@ _MOST_DOUBLINGS = 12
 class CycleSearch(NamedTuple):
     """The cycles through a root arc, on arcs of lower rank. Arcs are sorted by tail."""
 
-    noise: Noise
+    evidence: Evidence
     lift: float
     starts: Ints
     tails: Ints
@@ -36,7 +36,7 @@ class CycleSearch(NamedTuple):
     ranks: Ints
     costs: Floats
     counts: Floats
-    charges: Floats
+    multipliers: Floats
     weights: Floats  # each arc's term in f
     open_arcs: Ints
     ahead: Floats  # the greatest weight from each node back to the root
@@ -50,7 +50,7 @@ class CycleSearch(NamedTuple):
 
 
 @jit
-def _measure(search: CycleSearch, root: int, charge: float) -> bool:
+def _measure(search: CycleSearch, root: int, multiplier: float) -> bool:
     """Weigh the arcs at this λ, and find the way back from each node. Return False if a cycle pays."""
     search = borrow(search)
     tails, heads, ahead, weights = search.tails, search.heads, search.ahead, search.weights
@@ -59,7 +59,7 @@ def _measure(search: CycleSearch, root: int, charge: float) -> bool:
         rank, weights[arc] = search.ranks[arc], -np.inf
         aside = tails[arc] == tails[root] or tails[arc] == heads[arc] or heads[arc] == heads[root]
         if arc == root or (rank < search.ranks[root] and not aside):
-            gain = search.noise.gain(rank, charge * search.counts[rank]) if rank >= 0 else 0.0
+            gain = search.evidence.gain(rank, multiplier * search.counts[rank]) if rank >= 0 else 0.0
             weights[arc], search.open_arcs[n_open] = gain - search.costs[arc], arc
             n_open += arc != root
     for node in range(len(ahead)):
@@ -82,13 +82,13 @@ def _measure(search: CycleSearch, root: int, charge: float) -> bool:
 
 
 @jit
-def _enumerate(search: CycleSearch, root: int, charge: float, may_retune: bool) -> tuple[int, int]:
+def _enumerate(search: CycleSearch, root: int, multiplier: float, may_retune: bool) -> tuple[int, int]:
     """Test each cycle with f > 0, the heaviest first. Return the outcome, and how many ranks are held."""
     search = borrow(search)
     path, positions, totals, heads = search.path, search.positions, search.totals, search.heads
     for node in range(len(search.on_path)):
         search.on_path[node] = node == heads[root]
-    depth, path[0], positions[0], totals[0] = 0, root, -1, charge - search.lift + search.weights[root]
+    depth, path[0], positions[0], totals[0] = 0, root, -1, multiplier - search.lift + search.weights[root]
     steps = 0
     if not totals[0] + search.ahead[heads[root]] > 0:
         return _SETTLED, 0
@@ -99,11 +99,11 @@ def _enumerate(search: CycleSearch, root: int, charge: float, may_retune: bool) 
             for arc in path[: depth + 1]:
                 search.held[size], gap = search.ranks[arc], gap + search.costs[arc]
                 size += search.ranks[arc] >= 0
-            value, slope = evidence(search.noise, search.held[:size], gap, search.counts)
+            value, slope = search.evidence.against(search.held[:size], gap, search.counts)
             search.latest[0], search.latest[1] = gap, 1 / slope
             if value < 1:
                 return _VIOLATED, size
-            if may_retune and not 0.8 < charge * slope < 1.25:
+            if may_retune and not 0.8 < multiplier * slope < 1.25:
                 return _RETUNE, size
             may_retune = False
         if node == search.tails[root] or search.starts[node] + position == search.starts[node + 1]:
@@ -125,19 +125,25 @@ def _sweep(
     search = borrow(search)
     lengths, entries, plays = [0][:0], [0][:0], [0.0][:0]
     for rank in range(len(roots)):
-        charge, floor, retunes, doublings, outcome = max(search.charges[rank], least), least, 0, 0, _RETUNE
+        multiplier, floor, retunes, doublings, outcome = (
+            max(search.multipliers[rank], least),
+            least,
+            0,
+            0,
+            _RETUNE,
+        )
         while outcome in (_RETUNE, _VIOLATED) and doublings < _MOST_DOUBLINGS:
             poll()
-            if not _measure(search, roots[rank], charge):
-                charge, floor, doublings = 2 * charge, 2 * charge, doublings + 1
+            if not _measure(search, roots[rank], multiplier):
+                multiplier, floor, doublings = 2 * multiplier, 2 * multiplier, doublings + 1
                 continue
-            outcome, size = _enumerate(search, roots[rank], charge, retunes < _MOST_RETUNES)
-            search.charges[rank] = charge
+            outcome, size = _enumerate(search, roots[rank], multiplier, retunes < _MOST_RETUNES)
+            search.multipliers[rank] = multiplier
             if outcome == _RETUNE:
-                charge, retunes = max(search.latest[1], floor), retunes + 1
+                multiplier, retunes = max(search.latest[1], floor), retunes + 1
             elif outcome == _VIOLATED:
                 plays.append(
-                    top_up(search.noise, search.held[:size], search.latest[0], search.counts, margin)
+                    top_up(search.evidence, search.held[:size], search.latest[0], search.counts, margin)
                 )
                 lengths.append(size)
                 for j in range(size):
@@ -149,12 +155,12 @@ def _sweep(
 
 
 def violated_cycles(
-    gaps: Gaps, graph: ExchangeGraph, counts: Floats, margin: float, most: int, charges: Floats
-) -> tuple[Rows, Floats, Bools]:
+    gaps: Gaps, graph: ExchangeGraph, counts: Floats, margin: float, most: int, multipliers: Floats
+) -> tuple[Actions, Floats, Bools]:
     """Top up ``counts`` like `violated_rivals`. Also mark the ranks with too many cycles to settle."""
     ranks, n_nodes = np.append(gaps.ranks, -1)[graph.items], int(graph.tails[-1]) + 1
     search = CycleSearch(
-        gaps.noise,
+        gaps.evidence,
         gaps.lift,
         np.searchsorted(graph.tails, np.arange(n_nodes + 1)),
         graph.tails,
@@ -162,7 +168,7 @@ def violated_cycles(
         ranks,
         graph.costs,
         counts,
-        charges,
+        multipliers,
         np.zeros(len(ranks)),
         np.zeros(len(ranks), np.int64),
         np.zeros(n_nodes),

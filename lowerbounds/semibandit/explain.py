@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
-from .gaps import Means
 
 _COSTLIEST = 10
 
 
 def explain(
-    means: Means,
+    best: Ints,
+    n_items: int,
     items: Ints,
     smallest: Floats,
     prices: Floats,
@@ -21,16 +21,16 @@ def explain(
     binding: Iterable[tuple[Any, float, float]],
 ) -> dict[str, Any]:
     """Return the details of a bound, from the explored items and each binding rival's gap and regret."""
-    by_item = np.zeros((2, len(means.values)))
+    by_item = np.zeros((2, n_items))
     by_item[:, items] = prices, counts
     regrets = prices * counts
     return {
-        "optimal_action": means.best.tolist(),
+        "optimal_action": best.tolist(),
         "smallest_gap": float(smallest.min(initial=math.inf)),
         "prices": by_item[0],
         "observations": by_item[1],
         "binding_rivals": [
-            {"regret": float(regret), "gap": float(gap), "items": sorted(map(int, action))}
+            {"regret": float(regret), "gap": float(gap), "items": list(map(int, action))}
             for action, gap, regret in binding
         ],
         "costliest_items": [

@@ -9,21 +9,21 @@ import numpy as np
 from ...core.arrays import TIE, Bools, Floats, Ints, Signs
 from ...core.clock import poll
 from ...core.errors import InputError
-from ...core.gaps import tie_scale
+from ...core.families import divergences
+from ...core.gaps import least_resolution
 from ...core.jit import borrow, compiled, jit
-from ...oracles.sets.base import ActionSet
+from ...envs.semibandit import SemiBanditStructure
+from ...oracles.evidence import Evidence, Tangents, new_evidence, place_all, tangents, variances_within
 from ...oracles.sets.exchange_graph import ExchangeGraph, exchanges
 from ...oracles.sets.operations import FREE, IN, NO_ACTION, OUT, Oracle
-from ...oracles.sets.routes.detours import Seeker, seeker
-from ...oracles.sets.routes.stand_ins import StandIns, stand_ins
-from .batch import Batch
-from .noise import Noise, Tangents, divergences, tangents
+from ..batch import Batch, sums
+from ..items import UNSEEN
 
-_UNSEEN = 1e-30  # This share of an item's usual count stands for no observation, and avoids 0/0.
+_DWARFS = 1e4  # A value so many times the median one is dropped if it is in every action.
 
 
 @compiled
-class Losses(NamedTuple):
+class ActionGap(NamedTuple):
     """The items' values, and the optimum in two floats, so that a gap is exact however small it is."""
 
     values: Floats
@@ -41,63 +41,81 @@ class Losses(NamedTuple):
         return max(total + error, 0.0)
 
 
-class Rows(NamedTuple):
-    """Actions, each with the ranks of its items that need exploring, and with its gap."""
+class Actions(NamedTuple):
+    """Actions: their items, the ranks of those that need exploring, and their gaps."""
 
-    actions: Batch
+    items: Batch
     ranks: Batch
     gaps: Floats
 
-    def take(self, chosen: Ints | Bools) -> "Rows":
+    def take(self, chosen: Ints | Bools) -> "Actions":
         """Return the chosen actions."""
-        return Rows(self.actions.take(chosen), self.ranks.take(chosen), self.gaps[chosen])
+        return Actions(self.items.take(chosen), self.ranks.take(chosen), self.gaps[chosen])
 
-    def join(self, other: "Rows") -> "Rows":
+    def join(self, other: "Actions") -> "Actions":
         """Return these actions and then the others."""
-        return Rows(self.actions + other.actions, self.ranks + other.ranks, np.append(self.gaps, other.gaps))
+        return Actions(self.items + other.items, self.ranks + other.ranks, np.append(self.gaps, other.gaps))
 
 
-class Means:
-    """An action set with Gaussian rewards of standard deviations ``sd``, or with Bernoulli ones if None."""
+class Plays(NamedTuple):
+    """Actions and their plays per ln T."""
 
-    def __init__(self, actions: ActionSet, means: Floats, sd: Floats | None, minimize: bool) -> None:
-        self.actions, self.means, self.sd, self.minimize = actions, means, sd, minimize
-        self.values: Floats = -means if minimize else means.copy()
-        best = actions.constrained(self.values, np.zeros(len(means), np.int8))
+    actions: Actions
+    rates: Floats
+
+    @property
+    def cost(self) -> float:
+        """The regret per ln T."""
+        return float(self.rates @ self.actions.gaps)
+
+    def take(self, chosen: Ints | Bools) -> "Plays":
+        """Return the chosen plays."""
+        return Plays(self.actions.take(chosen), self.rates[chosen])
+
+    def merged(self, gaps: "Gaps") -> "Plays":
+        """Among actions with the same ranked items, keep the cheapest. It gives the same observations."""
+        first, groups = gaps.distinct(self.actions)
+        merged = Plays(self.actions.take(first), sums(groups, self.rates, len(first)))
+        return merged.take((merged.rates > 0) & (merged.actions.ranks.lengths > 0))
+
+
+class Optimum:
+    """The values of the items, which are the means or minus the costs, and a best action."""
+
+    def __init__(self, structure: SemiBanditStructure, means: Floats) -> None:
+        self.structure, self.actions, self.means = structure, structure.actions, means
+        self.family, self.sign = structure.reward_family, -1.0 if structure.minimize else 1.0
+        self.values: Floats = self.sign * means
+        self.best = self._best()
+        # A huge value that all actions share would drown their differences.
+        sizes = np.abs(means)
+        for item in self.best[sizes[self.best] > _DWARFS * np.median(sizes[sizes > 0] if sizes.any() else 0)]:
+            if self.actions.argmax(self.values, exclude=[item]) is None:
+                self.values[item] = 0.0
+                self.best = self._best()
+        self.scale = float(np.abs(self.values[self.best]).max(initial=0.0))
+        self.resolution = least_resolution(structure.resolution, self.best)
+
+    def evidence(self, items: Ints, movable: Bools | bool = True) -> Evidence:
+        """Return the distributions of ``items``, whose values may rise where ``movable``."""
+        structure = self.structure
+        evidence = new_evidence(self.family, structure.dispersions[items], structure.mean_range, self.sign)
+        place_all(evidence, self.means[items], np.full(len(items), self.sign) * movable)
+        evidence.tie[0] = TIE * self.scale
+        return evidence
+
+    def _best(self) -> Ints:
+        best = self.actions.constrained(self.values, np.zeros(len(self.values), np.int8))
         if best is None:
-            raise InputError(f"{actions!r} has no feasible action.")
-        self.best = best
-        self.scale = tie_scale(means[best], means)
-
-    @classmethod
-    def of(cls, problem: Any) -> "Means":
-        """Read a `SemiBandit`, or refuse one whose rewards have no such bound."""
-        rewards = problem.rewards
-        if rewards.family not in ("gaussian", "bernoulli"):
-            raise InputError(
-                f"The lower bound is defined for Gaussian and Bernoulli rewards, not {rewards.family} ones: "
-                "it depends on the whole distributions, not only on their means."
-            )
-        if not rewards.independent:
-            raise InputError("The lower bound needs independent items, but these rewards have a covariance.")
-        sd = rewards.sd if rewards.family == "gaussian" else None
-        return cls(problem.actions, rewards.means, sd, problem.minimize)
-
-    def noise(self, items: Ints, smallest: Floats) -> Noise:
-        """Return the distributions of ``items``, whose smallest gaps are given."""
-        means = self.means[items]
-        if self.sd is not None:
-            return Noise(False, 2 * self.sd[items] ** 2, means, np.full(len(items), np.inf), 0.0)
-        masses, rooms = (1 - means, means) if self.minimize else (means, 1 - means)
-        variances = 2 * masses * rooms + smallest
-        return Noise(True, variances, masses, rooms, TIE * float(self.means.max()))
+            raise InputError(f"{self.actions!r} has no feasible action.")
+        return best
 
 
 class Gaps:
     """The data of the Graves-Lai program. Building it takes one oracle call an item.
 
-    The items that lie in some action but in no optimal one are *ranked* from 0 by their smallest gap.
-    Vectors of counts and of prices have one entry a rank.
+    The items that lie in some action but in no optimal one, and whose means can improve, are *ranked* from
+    0 by their smallest gap. Vectors of counts and of prices have one entry a rank.
 
     Attributes
     ----------
@@ -105,76 +123,79 @@ class Gaps:
         The item of each rank.
     smallest : array
         γ, the smallest gap of an action through each of them.
-    witnesses : Rows
+    witnesses : Actions
         Actions that attain those gaps.
     lift : float
         Added to the gap that each rival must be raised by, for a learner that fears near-ties. Results
         with a lift do not bound the true constant.
     """
 
-    def __init__(self, means: Means, lift: float = 0.0) -> None:
-        self.means, self.actions, self.lift = means, means.actions, float(lift)
-        n_items, values = self.actions.n_items, means.values
-        optimum = math.fsum(values[means.best])
-        self.losses = Losses(values, optimum, math.fsum([*values[means.best], -optimum]))
-        others = np.delete(np.arange(n_items), means.best)
-        through = self._complete(Batch(np.arange(len(others) + 1), others), others[:0])
+    def __init__(self, optimum: Optimum, lift: float = 0.0) -> None:
+        self.optimum, self.actions, self.lift = optimum, optimum.actions, float(lift)
+        n_items, values = self.actions.n_items, optimum.values
+        total = math.fsum(values[optimum.best])
+        self.action_gap = ActionGap(values, total, math.fsum([*values[optimum.best], -total]))
+        others = np.delete(np.arange(n_items), optimum.best)
+        others = others[optimum.evidence(others).rooms > 0]
+        through = self._complete(Batch.singles(others), others[:0])
         gaps = self.gaps_of(through)
-        sizes = through.reduce(np.maximum, np.abs(values[through.entries]))
-        real = np.flatnonzero((through.lengths > 0) & (gaps > TIE * np.maximum(sizes, means.scale)))
+        sizes = np.maximum(
+            through.reduce(np.maximum, np.abs(values[through.entries])), optimum.resolution[others]
+        )
+        real = np.flatnonzero((through.lengths > 0) & (gaps > TIE * np.maximum(sizes, optimum.scale)))
         real = real[np.argsort(gaps[real], kind="stable")]
         self.items, self.smallest = others[real], gaps[real]
         self.ranks = np.full(n_items, -1)
         self.ranks[self.items] = np.arange(len(real))
-        self.witnesses = self.rows(through.take(real))
-        self.noise = means.noise(self.items, self.smallest)
-        self.usual: Floats = self.noise.scales / (self.smallest + lift) / (self.smallest + lift)
-        """v/γ²: the least count of a Gaussian item, and the scale of any."""
-
-    @classmethod
-    def of(cls, problem: Any) -> "Gaps":
-        """Return the gaps of a `SemiBandit`."""
-        return cls(Means.of(problem))
+        self.witnesses = self.listed(through.take(real))
+        self.evidence = optimum.evidence(self.items)
+        self.scales: Floats = 2 * variances_within(self.evidence, self.smallest / 2)
+        """v = 2σ², or that of a Gaussian item like this one."""
+        self.unit_counts: Floats = self.scales / (self.smallest + lift) / (self.smallest + lift)
+        """v/γ²: the scale of an item's count, and its least if rewards are Gaussian with no range."""
 
     def __len__(self) -> int:
         return len(self.items)
 
     def gaps_of(self, actions: Batch) -> Floats:
         """Return the gap of each action."""
-        return _gaps(self.losses, actions.starts, actions.entries)
+        return _gaps(self.action_gap, actions.starts, actions.entries)
 
-    def rows(self, actions: Batch) -> Rows:
+    def listed(self, actions: Batch) -> Actions:
         """Return actions with their ranks and gaps."""
-        return Rows(actions, actions.renumber(self.ranks), self.gaps_of(actions))
+        return Actions(actions, actions.renumber(self.ranks), self.gaps_of(actions))
 
-    def cheapest(self, ranks: Batch) -> Rows:
+    def cheapest(self, ranks: Batch) -> Actions:
         """Return, for each list of ranks, the best action whose ranked items are just those."""
-        return self.rows(self._complete(Batch(ranks.starts, self.items[ranks.entries]), self.items))
+        return self.listed(self._complete(Batch(ranks.starts, self.items[ranks.entries]), self.items))
 
-    def distinct(self, rows: Rows) -> tuple[Ints, Ints]:
+    def distinct(self, rows: Actions) -> tuple[Ints, Ints]:
         """Return the positions of the cheapest action for each set of ranks, and each action's group."""
-        keys = rows.ranks.reduce(np.add, self._keys[rows.ranks.entries])
         order = np.argsort(rows.gaps, kind="stable")
-        _, first, groups = np.unique(keys[order], return_index=True, return_inverse=True)
+        first, groups = rows.ranks.take(order).distinct()
         return order[first], groups[np.argsort(order)]
 
-    def counts(self, rows: Rows, rates: Floats) -> Floats:
+    def counts(self, rows: Actions, rates: Floats) -> Floats:
         """Return w, the observations of each ranked item that these plays give."""
-        return np.maximum(rows.ranks.totals(rates, len(self)), _UNSEEN * self.usual)
+        return np.maximum(rows.ranks.totals(rates, len(self)), UNSEEN * self.unit_counts)
 
-    def tangents(self, rivals: Rows, counts: Floats) -> Tangents:
+    def tangents(self, rivals: Actions, counts: Floats) -> Tangents:
         """Return the evidence that positive ``counts`` give against each rival, with its derivatives."""
         ranks = rivals.ranks
-        return tangents(self.noise, ranks.starts, ranks.entries, rivals.gaps + self.lift, counts)
+        return tangents(self.evidence, ranks.starts, ranks.entries, rivals.gaps + self.lift, counts)
 
-    def divergences(self, ranks: Ints, raises: Floats) -> Floats:
-        """Return the divergence of each raise."""
-        return divergences(self.noise, ranks, raises)
+    def divergences(self, ranks: Ints, shifts: Floats) -> Floats:
+        """Return the divergence of each shift: infinite if it exceeds the item's room."""
+        evidence, rooms = self.evidence, self.evidence.rooms[ranks]
+        values = divergences(
+            evidence.family, evidence.means[ranks], self.optimum.sign * np.minimum(shifts, rooms)
+        )
+        return np.where(shifts <= rooms, values / evidence.dispersions[ranks], math.inf)
 
-    def worth(self, rows: Rows) -> Floats:
+    def unit_weights(self, rows: Actions) -> Floats:
         """Return about what it costs to rule out each action by playing it: the scale of its multiplier."""
         lifted = rows.gaps + self.lift
-        variances = rows.ranks.reduce(np.add, self.noise.scales[rows.ranks.entries])
+        variances = rows.ranks.reduce(np.add, self.scales[rows.ranks.entries])
         return variances / lifted * (rows.gaps / lifted)
 
     def by_item(self, values: Floats) -> Floats:
@@ -184,38 +205,52 @@ class Gaps:
         return result
 
     @cached_property
+    def shared_units(self) -> Floats:
+        """The scale of each count: v/γ², or more beside a much noisier item that shares its plays."""
+        return self.counts(self.witnesses, self.unit_weights(self.witnesses) / self.smallest)
+
+    @cached_property
     def exchanges(self) -> ExchangeGraph | None:
         """The exchange graph around the optimal action, with an arc for each rank, if the set has one."""
         wanted = self.ranks >= 0
-        return exchanges(self.actions, self.means.values, self.means.best, wanted) if len(self) else None
+        return exchanges(self.actions, self.optimum.values, self.optimum.best, wanted) if len(self) else None
 
     @cached_property
-    def seeker(self) -> Seeker:
-        """The set's exact linear oracle, in its quickest form for one forced item."""
-        return seeker(self.actions)
-
-    @cached_property
-    def stand_ins(self) -> StandIns | None:
+    def pricing_oracles(self) -> Any:
         """Quick oracles from below and from above, if the set's own can be slow at high prices."""
-        return stand_ins(self.actions, self.means.values, self.means.best)
-
-    @cached_property
-    def _keys(self) -> Any:
-        return np.random.default_rng(0).integers(2**63, size=len(self), dtype=np.uint64)
+        return self.actions.pricing_oracles(self.optimum.values, self.optimum.best)
 
     def _complete(self, held: Batch, barred: Ints) -> Batch:
         fixed = np.full(self.actions.n_items, FREE, np.int8)
         fixed[barred] = OUT
         return Batch.sized(
-            *_complete(self.actions.oracle, self.means.values, fixed, held.starts, held.entries)
+            *_complete(self.actions.oracle, self.optimum.values, fixed, held.starts, held.entries)
         )
 
 
 @jit
-def _gaps(losses: Losses, starts: Ints, entries: Ints) -> Floats:
-    losses, result = borrow(losses), np.zeros(len(starts) - 1)
+def top_up(evidence: Evidence, ranks: Ints, gap: float, counts: Floats, margin: float) -> float:
+    """If a rival is violated, add plays of it to ``counts`` until it is not. Return how many."""
+    evidence, added, goal = borrow(evidence), 0.0, 1.0
+    while True:
+        value, nu = evidence.against(ranks, gap, counts)
+        if value >= goal:
+            return added
+        speed, goal = 0.0, 1 + margin / 2
+        for rank in ranks:
+            speed += evidence.divergence(rank, evidence.shift(rank, nu / counts[rank]))
+        # The evidence is concave, so Newton's step never overshoots.
+        step = (1 + margin - value) / speed
+        added += step
+        for rank in ranks:
+            counts[rank] += step
+
+
+@jit
+def _gaps(action_gap: ActionGap, starts: Ints, entries: Ints) -> Floats:
+    action_gap, result = borrow(action_gap), np.zeros(len(starts) - 1)
     for k in range(len(result)):
-        result[k] = losses.gap(entries[starts[k] : starts[k + 1]])
+        result[k] = action_gap.gap(entries[starts[k] : starts[k + 1]])
     return result
 
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
+from .bounds import Bounds
 from .descent import Descent
-from .ends import Ends
 from .projection import Projection, Step
 
 _MOST_STEPS = 1000
@@ -37,22 +37,24 @@ class _Stage(NamedTuple):
     cost: float
     prices: Floats
     sizes: Floats
-    """The usual size of each item's entry of the subgradient."""
+    """The typical size of each item's entry of the subgradient."""
     violated: Floats
     """The share of the steps' length over which each part was violated."""
 
 
-def improve(ends: Ends, solver: str = "auto", *, exact: bool = False) -> None:
-    """Narrow the interval of ``ends``, with the exact oracle from the start if ``exact``."""
-    descent = Descent(ends, exact=exact)
-    gaps, tracker, penalty = ends.gaps, ends.tracker, descent.penalty
-    stage = _Stage(gaps.usual, tracker.upper, gaps.smallest / 2, gaps.smallest / 2, np.zeros(len(gaps)))
+def improve(bounds: Bounds, solver: str = "auto", *, exact: bool = False) -> None:
+    """Narrow the interval of ``bounds``, with the exact oracle from the start if ``exact``."""
+    descent = Descent(bounds, exact=exact)
+    gaps, tracker, penalty = bounds.gaps, bounds.tracker, descent.penalty
+    stage = _Stage(gaps.unit_counts, tracker.upper, gaps.smallest / 2, gaps.smallest / 2, np.zeros(len(gaps)))
     size, least, streaks = float(_FIRST_STAGE), penalty.factors, np.zeros(len(gaps), np.int64)
     damping = 1.0
     while tracker.running(_MOST_STEPS):
         before = tracker.width
         n_steps = min(math.ceil(size), (tracker.max_iterations or _MOST_STEPS) - len(tracker.history))
         if (latest := _descend(descent, stage, n_steps, damping, solver)) is None:
+            if descent.leave_hull():
+                continue
             return
         stage, size = latest, size * _GROWTH
         # Polyak's step is too long while the lower end is far below the constant, and that end then stalls.
@@ -66,9 +68,9 @@ def improve(ends: Ends, solver: str = "auto", *, exact: bool = False) -> None:
 
 def _descend(descent: Descent, start: _Stage, n_steps: int, damping: float, solver: str) -> _Stage | None:
     """Take some steps, and prove their average. Return None if the solver fails at the first."""
-    gaps, tracker, penalty = descent.gaps, descent.ends.tracker, descent.penalty
+    gaps, tracker, penalty = descent.gaps, descent.bounds.tracker, descent.penalty
     counts, cost = start.counts, start.cost
-    projection = Projection(gaps, descent.cone, counts, solver)
+    projection = Projection(penalty.floors, descent.cone, counts, solver)
     mean, total, violated, squares = None, 0.0, np.zeros(len(gaps)), np.zeros(len(gaps))
     for k in range(n_steps):
         if k:

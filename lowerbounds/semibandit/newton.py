@@ -1,8 +1,8 @@
 """A dedicated master: a primal-dual interior-point method on the rivals' evidence.
 
 It solves  min c·α  subject to  g_k(w) ≥ 1,  (w, 0) = B α,  α ≥ 0,  with Mehrotra's predictor and corrector.
-Each product of a variable and its slack is aimed at a multiple of its own usual size, so that gaps of any
-sizes are solved to the same relative accuracy. Nothing rests on its convergence: `Ends` proves each answer.
+Each product of a variable and its slack is aimed at a multiple of its own typical size, so that gaps of any
+sizes are solved to the same relative accuracy. Nothing rests on its convergence: `Bounds` proves each answer.
 """
 
 import math
@@ -11,11 +11,12 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.clock import check
-from .batch import sums
+from ..batch import sums
+from ..tracker import Tracker
+from .bounds import Bounds
 from .cone import Cone
-from .ends import Ends
-from .gaps import Gaps, Rows
-from .program import Lists, Point, generate
+from .gaps import Actions, Gaps
+from .generation import Point, generate
 from .saddle import Saddle, Solver
 
 _MOST_STEPS = 80
@@ -24,13 +25,13 @@ _TO_BOUNDARY = 0.99
 _SHRINK = 0.8  # The evidence is far from its tangent once a count loses more than this share.
 
 
-def improve(ends: Ends, solver: str = "native", start: Lists | None = None) -> Lists:
-    """Narrow the interval of ``ends``, perhaps from the lists that an earlier call returned."""
-    return generate(ends, solve, start)
+def improve(bounds: Bounds, earlier: Tracker | None = None) -> None:
+    """Narrow the interval, perhaps from an earlier solve."""
+    generate(bounds, solve, earlier)
 
 
 def solve(
-    gaps: Gaps, rivals: Rows, cone: Cone, start: Point | None, error: float, accuracy: float
+    gaps: Gaps, rivals: Actions, cone: Cone, start: Point | None, error: float, accuracy: float
 ) -> Point | None:
     """Solve the program on these rivals and this cone. See `Master`."""
     best, least, stalled = None, math.inf, 0
@@ -53,19 +54,19 @@ def solve(
 class _Path:
     """The iterate. The amounts and the weights form one vector of variables, and so do their slacks."""
 
-    def __init__(self, gaps: Gaps, rivals: Rows, cone: Cone) -> None:
+    def __init__(self, gaps: Gaps, rivals: Actions, cone: Cone) -> None:
         self.gaps, self.rivals, self.cone, self.split = gaps, rivals, cone, len(cone.costs)
         self.transpose, self.magnitudes = cone.matrix.T, abs(cone.matrix)
         self.saddle = Saddle(rivals.ranks, cone.matrix, len(gaps))
-        self.owners = np.repeat(np.arange(len(rivals.gaps)), rivals.ranks.lengths)
-        self.variables = np.append(cone.amounts, gaps.worth(rivals))
+        self.owners = rivals.ranks.owners
+        self.variables = np.append(cone.amounts, gaps.unit_weights(rivals))
         self.slacks = np.append(cone.slacks, np.ones(len(rivals.gaps)))
         self.sizes, self.duals = self.variables * self.slacks, np.zeros(cone.matrix.shape[0])
 
     def resume(self, start: Point, error: float) -> None:
         """Move to an earlier answer, and from there into the interior by about its error."""
         gaps, cone = self.gaps, self.cone
-        counts = np.maximum((cone.matrix @ start.amounts)[: len(gaps)], 1e-3 * error * gaps.usual)
+        counts = np.maximum((cone.matrix @ start.amounts)[: len(gaps)], 1e-3 * error * gaps.unit_counts)
         evidence = gaps.tangents(self.rivals, counts).evidence
         slacks = np.abs(np.append(cone.costs - self.transpose @ start.duals, evidence - 1)) / self.slacks
         variables = np.append(start.amounts, start.weights) / self.variables
@@ -76,27 +77,29 @@ class _Path:
         self.slacks, self.duals = self.slacks * np.where(variables > slacks, smaller, larger), start.duals
 
     def measure(self) -> float:
-        """Compute the residuals. Return the duality gap and their worth, as a share of the cost."""
+        """Compute the residuals. Return the duality gap and their weighted sum, as a share of the cost."""
         n, amounts, weights = len(self.gaps), self.variables[: self.split], self.variables[self.split :]
         totals = self.cone.matrix @ amounts
         self.counts, self.imbalance, self.cost = totals[:n], totals[n:], float(self.cone.costs @ amounts)
         self.tangents = self.gaps.tangents(self.rivals, self.counts)
-        self.point = Point(amounts, self.duals, weights, self.tangents.raises)
+        self.point = Point(amounts, self.duals, weights)
         reduced_costs = self.cone.costs - self.transpose @ self.duals
         self.residuals = np.concatenate([reduced_costs, self.tangents.evidence - 1]) - self.slacks
         self.overprice = self.duals[:n] - self._loads(weights)
-        self.wrong = self.variables @ np.abs(self.residuals) + self.counts @ np.abs(self.overprice)
-        self.wrong += self.cost * np.abs(self.imbalance / (self.magnitudes @ amounts)[n:]).max(initial=0.0)
-        return float((self.variables @ self.slacks + self.wrong) / self.cost)
+        self.infeasibility = self.variables @ np.abs(self.residuals) + self.counts @ np.abs(self.overprice)
+        self.infeasibility += self.cost * np.abs(self.imbalance / (self.magnitudes @ amounts)[n:]).max(
+            initial=0.0
+        )
+        return float((self.variables @ self.slacks + self.infeasibility) / self.cost)
 
     def advance(self, accuracy: float) -> bool:
         """Take one step from the point that was last measured. Return False if none can be found."""
         variables, slacks, split, counts = self.variables, self.slacks, self.split, self.counts
         ratios, products, gap = variables / slacks, variables * slacks, variables @ slacks
         # Small proximal terms keep the system regular where no rival holds an item, or rows are dependent.
-        worth = np.minimum(gap / self.sizes.sum() * self.gaps.smallest * self.gaps.usual, self.cost)
+        scale = np.minimum(gap / self.sizes.sum() * self.gaps.smallest * self.gaps.unit_counts, self.cost)
         damping = (
-            1e-3 * worth / counts / counts,
+            1e-3 * scale / counts / counts,
             1e-9 * (self.magnitudes @ (variables[:split] / self.cone.slacks)),
         )
         solver = self.saddle.factor(self.tangents, variables[split:], ratios[split:], ratios[:split], damping)
@@ -105,7 +108,9 @@ class _Path:
         step, d_variables, d_slacks, _ = self._direction(solver, -products)
         reached = (variables + step * d_variables) @ (slacks + step * d_slacks)
         # The products must not vanish before the residuals do.
-        goal = max(gap * (reached / gap) ** 3, min(0.01 * self.wrong, 0.5 * gap), 0.1 * accuracy * self.cost)
+        goal = max(
+            gap * (reached / gap) ** 3, min(0.01 * self.infeasibility, 0.5 * gap), 0.1 * accuracy * self.cost
+        )
         targets = goal / self.sizes.sum() * self.sizes - products - step * d_variables * d_slacks
         step, d_variables, d_slacks, d_duals = self._direction(solver, targets)
         self.variables, self.slacks = variables + step * d_variables, slacks + step * d_slacks

@@ -18,13 +18,14 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.clock import check
 from ...core.errors import InputError
+from ...core.families import GaussianFamily
 from ...oracles.indexes.deciders import Decider, aescb_decider
-from .batch import Batch
-from .cone import incidence
-from .gaps import Gaps, Rows
+from ..batch import Batch
+from .gaps import Actions, Gaps
 from .separation import violated_rivals
 
 _ROUNDING = 0.01  # The budgeted oracle's δ, as a share of the part's smallest gap.
+_LEAST_COUNT = 1e-6
 
 
 class Worst(NamedTuple):
@@ -43,19 +44,23 @@ class Penalty:
     """The factors λ, and all rivals that the oracles have given, starting with the witnesses."""
 
     def __init__(self, gaps: Gaps, *, exact: bool) -> None:
-        if gaps.noise.bernoulli:
+        if gaps.optimum.family != GaussianFamily():
             raise InputError(
-                "The methods 'glpg' and 'bundle' are defined for Gaussian rewards, and these are Bernoulli. "
+                "The methods 'glpg' and 'bundle' are defined for Gaussian rewards. "
                 "Use method='auto' or method='socp'."
             )
         self.gaps, self.rivals = gaps, gaps.witnesses
-        # On routes with cycles the budgeted oracle is itself exponential, and far the slower of the two.
-        self.exact = exact or gaps.actions.needs_costs
-        self.factors: Floats = gaps.smallest * gaps.usual
+        # Within a range the evidence is no function of two linear sums, so it has no budgeted oracle.
+        self.exact = exact or not gaps.evidence.quadratic
+        self.floors: Floats = gaps.unit_counts * np.where(
+            gaps.evidence.rooms > gaps.smallest + gaps.lift, 1, _LEAST_COUNT
+        )
+        """The least counts. An item with too little room to make up its smallest gap may need none."""
+        self.factors: Floats = gaps.smallest * gaps.unit_counts
         self.asked = 0
         """The calls of the budgeted oracle so far."""
 
-    def remember(self, found: Rows) -> None:
+    def remember(self, found: Actions) -> None:
         """Add the rivals that are new. The others keep their positions."""
         if len(found.gaps):
             rows = self.rivals.join(found)
@@ -67,9 +72,10 @@ class Penalty:
         ranks, tangents = self.rivals.ranks, self.gaps.tangents(self.rivals, counts)
         parts = np.maximum.reduceat(ranks.entries, ranks.starts[:-1])
         order = np.argsort(tangents.evidence, kind="stable")
+        order = order[tangents.evidence[order] < math.inf]
         parts, first = np.unique(parts[order], return_index=True)
         chosen = order[first]
-        slopes = incidence(ranks, len(counts), tangents.slopes)[chosen]
+        slopes = ranks.matrix(len(counts), tangents.slopes)[chosen]
         return Worst(chosen, parts, 1 - tangents.evidence[chosen], slopes)
 
     def by_rival(self, rivals: Ints, weights: Floats) -> Floats:
@@ -93,8 +99,8 @@ class Penalty:
         for _ in range(min(n_parts, len(gaps))):
             check()
             part, self.asked = self.asked % len(gaps), self.asked + 1
-            found.append(self._budgeted(part, evidence[part] * gaps.noise.scales / counts))
-        rows = gaps.rows(Batch.of(found))
+            found.append(self._budgeted(part, evidence[part] * gaps.scales / counts))
+        rows = gaps.listed(Batch.of(found))
         rows = rows.take(rows.ranks.lengths > 0)
         self.remember(rows.take(gaps.tangents(rows, counts).evidence < 1))
 
@@ -107,7 +113,7 @@ class Penalty:
         shifts = np.where(inside, 0.0, -bonus)
         shifts[part] = bonus
         values, delta = (
-            gaps.means.values + gaps.by_item(shifts),
+            gaps.optimum.values + gaps.by_item(shifts),
             _ROUNDING * (gaps.smallest[part] + gaps.lift),
         )
         return self._decider.solve(values, gaps.by_item(spreads), float(delta)).items

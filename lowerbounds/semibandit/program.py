@@ -1,125 +1,140 @@
-"""Cut and column generation: a master solves the program on some rivals and actions, and both lists grow."""
+"""The four operations of a semi-bandit's program. A rival is an action, whose own items' means improve."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ..result import relative_width
-from .batch import Batch
-from .certificate import Multipliers, Plays
-from .cone import Columns, Cone, circulations
-from .ends import Ends
-from .gaps import Gaps, Rows
-from .pricing import CLOSE, EXACT, ROUGH
+from ...core.arrays import Floats, Ints
+from ...envs.semibandit import SemiBanditStructure
+from ...oracles.backends import has_cone_duals, is_back_end
+from ..batch import Batch
+from ..items import RivalProgram
+from ..program import Dual, Pricing, Primal, Separation, register_program
+from ..proof import demand
+from ..tracker import Tracker
+from .bounds import Bounds
+from .caratheodory import fewest
+from .explain import explain
+from .gaps import Gaps, Optimum, Plays
+from .pricing import feasible_prices, overload
+from .separation import violated_rivals
 
-_MOST_ROUNDS = 1000
-_FINEST = 1e-10  # No margin is narrower: the searches must be able to tell it from rounding.
-_COARSEST = 0.02
-_MOST_IDLE = 8  # rounds in which neither end moves and nothing is found
-_FIRST_PATIENCE = 300.0  # branchings for the rivals of one rank
-_ROUGH_WIDTH = 5e-3  # Rough stand-ins for the oracle lose up to a fifth of this width, so they end here.
-_KEPT = 2  # rivals or actions for each ranked item, before the least useful are dropped
+METHODS = ("auto", "socp", "glpg", "bundle", "glpg-exact", "bundle-exact")
 
-
-class Point(NamedTuple):
-    """A master's answer, and its next starting point, in which the entries of what is new are 0."""
-
-    amounts: Floats
-    duals: Floats
-    """One for each row of the cone: the ranked items' prices come first."""
-    weights: Floats
-    raises: Floats
+_BELOW = 1 - 1e-10  # The search must be able to tell a rival that it knows from a violated one.
 
 
-Master = Callable[[Gaps, Rows, Cone, Point | None, float, float], Point | None]
-"""Takes the rivals, the cone, perhaps a start, its likely relative error, and the error that is wanted."""
+@register_program(SemiBanditStructure)
+class SemiBanditProgram(RivalProgram):
+    """C = min Σ η_x Δ_x subject to g_x(w) ≥ 1 for every suboptimal action x, where w = Σ η_x x."""
 
+    structure: SemiBanditStructure
 
-class Lists(NamedTuple):
-    """The rivals and the actions of a solve. A solve for nearby means on the same set can start from them."""
+    def __init__(self, structure: SemiBanditStructure, means: Floats, lift: float = 0.0) -> None:
+        super().__init__(structure, means, lift)
+        self.gaps = gaps = Gaps(Optimum(structure, means), lift)
+        # Optimal actions show their items for nothing, so only the others' means can move.
+        self.evidence = gaps.optimum.evidence(np.arange(len(means)), gaps.ranks >= 0)
+        self.rivals = gaps.witnesses
+        """All that the searches have found."""
 
-    rivals: Batch
-    columns: Batch
+    @classmethod
+    def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
+        fits = structure.family == "gaussian" or method in ("auto", "socp")
+        return None if fits else "needs Gaussian rewards, or else the method 'auto' or 'socp'"
 
+    def costs(self, actions: Batch) -> Floats:
+        return self.gaps.gaps_of(actions)
 
-def generate(ends: Ends, master: Master, start: Lists | None = None) -> Lists:
-    """Narrow the interval of ``ends`` until its tracker stops, or until nothing more is gained."""
-    gaps, tracker, start = ends.gaps, ends.tracker, start or Lists(Batch.of(), Batch.of())
-    if not tracker.running(_MOST_ROUNDS):
-        return start
-    known = gaps.witnesses.join(gaps.rows(start.rivals))
-    rivals = _Pool(gaps, known.take(gaps.tangents(known, gaps.usual).evidence < math.inf))
-    columns = _Pool(gaps, gaps.witnesses.join(gaps.rows(start.columns)))
-    if not len(rivals.values):
-        # No witness can be raised far enough. Perhaps no action can, and nothing needs playing.
-        nothing = rivals.values
-        rivals.renew(nothing, nothing, ends.offer_plays(Plays(rivals.rows, nothing)))
-    network = circulations(gaps)
-    # The last margin leaves most of the tolerance to the repairs.
-    final, margin, point, idle = max(tracker.rtol / 10, _FINEST), _COARSEST, None, 0
-    width, patience = tracker.width, _FIRST_PATIENCE
-    while idle < _MOST_IDLE and tracker.running(_MOST_ROUNDS):
-        cone, before = network or Columns(gaps, columns.rows), width
-        margin = final if margin < 3 * final else margin
-        if point is not None:
-            point = point._replace(
-                amounts=point.amounts if network else columns.values, weights=rivals.values
-            )
-        # The last solve goes further, so that the plays that are of no use can be told from the others.
-        point = master(
-            gaps, rivals.rows, cone, point, min(1.0, before), margin / (30 if margin == final else 1)
+    def start(self) -> Primal:
+        witnesses = self.gaps.witnesses
+        return Primal(witnesses.items, self.gaps.unit_weights(witnesses) / witnesses.gaps)
+
+    def separate(self, primal: Primal, level: float = math.inf) -> Separation:
+        gaps = self.gaps
+        counts = gaps.counts(gaps.listed(primal.actions), primal.rates)
+        while True:
+            # The search tests a level, so lower that to the least evidence known, until it holds.
+            least = _BELOW * gaps.tangents(self.rivals, counts).evidence.min(initial=math.inf)
+            floor = min(level, least)
+            found = violated_rivals(gaps, counts / min(floor, 1e30)).rivals if floor > 0 else None
+            if found is None or not len(found.gaps):
+                return Separation(
+                    self.cheapest(self.rivals.items, self.rivals.gaps, self._by_item(counts))[0], floor
+                )
+            known, self.rivals = self.rivals, self.rivals.join(found)
+            self.rivals = self.rivals.take(np.sort(gaps.distinct(self.rivals)[0]))
+            if len(self.rivals.gaps) == len(known.gaps):
+                level = floor * _BELOW**10
+
+    def price(self, dual: Dual) -> Pricing:
+        gaps, prices = self.gaps, self.prices(dual)[self.gaps.items]
+        factor = overload(gaps, prices)
+        if factor == 1:
+            return Pricing(Batch.of(), 1.0)
+        return Pricing(feasible_prices(gaps, prices, gaps.unit_counts, most=len(gaps))[1].items, factor)
+
+    def check_actions(self, actions: Batch) -> None:
+        for action in actions:
+            if action not in self.structure.actions:
+                demand(False, f"{action.tolist()} is not an action")
+
+    def checked_gaps(self, rivals: Batch) -> Floats:
+        self.check_actions(rivals)
+        return self.costs(rivals)
+
+    def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
+        if method == "auto" or (method == "socp" and solver == "native"):
+            method = "socp" if is_back_end(solver) else "newton"
+        self.method, bounds = method, Bounds(self.gaps, tracker)
+        if not len(self.gaps):
+            return True
+        if method == "newton":
+            from . import newton
+
+            newton.improve(bounds, earlier)
+        elif method != "socp":
+            from . import bundle, glpg
+
+            improve = glpg.improve if method.startswith("glpg") else bundle.improve
+            improve(bounds, solver, exact=method.endswith("exact"))
+        elif self.gaps.evidence.quadratic and has_cone_duals(solver):
+            from . import socp
+
+            socp.improve(bounds, solver, earlier)
+        # Cutting planes take what is no cone program, and finish what the cones leave open.
+        return method != "socp"
+
+    def thinned(self, primal: Primal) -> Primal:
+        plays = fewest(self.gaps, Plays(self.gaps.listed(primal.actions), primal.rates).merged(self.gaps))
+        order = np.argsort(-plays.rates, kind="stable")
+        return Primal(Batch.of(map(self._ordered, plays.actions.items.take(order))), plays.rates[order])
+
+    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
+        gaps, (alternatives, weights) = self.gaps, dual
+        rivals, counts = (
+            gaps.listed(alternatives.items),
+            gaps.counts(gaps.listed(primal.actions), primal.rates),
         )
-        grown = False
-        if point is not None:
-            plays = cone.plays(point.amounts)
-            counts = gaps.counts(*plays)
-            multipliers = Multipliers(rivals.rows, point.weights, point.duals[: len(gaps)], point.raises)
-            underpriced = ends.offer_multipliers(multipliers, counts, margin / 4)
-            violated = ends.offer_plays(_without_dust(plays, counts, margin), margin / 10, patience)
-            grown = rivals.renew(point.weights, gaps.worth(rivals.rows), violated)
-            if network is None:
-                grown |= columns.renew(point.amounts, cone.amounts, underpriced.join(violated))
-        tracker.record()
-        width = relative_width(tracker.lower, min(tracker.upper, ends.unproved))
-        stalled = not width < 0.9 * before
-        if ends.unproved < math.inf and (stalled or width <= tracker.rtol):
-            # The hard parts of the search were put off while the lower end could still rise.
-            patience, width, stalled = 10 * patience, max(width, tracker.rtol), False
-        if stalled and not grown and (point is None or ends.care == EXACT or gaps.stand_ins is None):
-            # The master failed. Start it afresh, and then on plain actions, whose numbers are tamer.
-            idle, point, network = idle + 1, None, network if idle == 0 else None
-        ends.care = min(max(ends.care + stalled, CLOSE if width < _ROUGH_WIDTH else ROUGH), EXACT)
-        # The next round is solved a little finer than the width that it is likely to reach.
-        expected = width * min(max(width / before, 0.05), 0.5) if width < math.inf else math.inf
-        margin = min(expected / 2, margin if grown else margin / 30)
-    return Lists(rivals.rows.actions, columns.rows.actions)
+        binding = np.flatnonzero(gaps.tangents(rivals, counts).evidence <= 1 + min(1.0, 10 * width))
+        binding = binding[np.argsort(-weights[binding], kind="stable")]
+        return explain(
+            self.best_action,
+            len(self.means),
+            gaps.items,
+            gaps.smallest,
+            self.prices(dual)[gaps.items],
+            primal.actions.totals(primal.rates, len(self.means))[gaps.items],
+            zip(map(self._ordered, rivals.items.take(binding)), rivals.gaps[binding], weights[binding]),
+        )
 
+    @property
+    def best_action(self) -> Ints:
+        return self._ordered(self.gaps.optimum.best)
 
-class _Pool:
-    """Distinct suboptimal actions, each with its weight or amount. The witnesses are never dropped."""
+    def _ordered(self, action: Ints) -> Ints:
+        return self.structure.ordered(np.sort(action))
 
-    def __init__(self, gaps: Gaps, rows: Rows) -> None:
-        first = np.sort(gaps.distinct(rows)[0])
-        first = first[rows.ranks.lengths[first] > 0]
-        self.gaps, self.rows, self.values = gaps, rows.take(first), np.zeros(len(first))
-        self.n_fixed = np.count_nonzero(first < len(gaps))
-
-    def renew(self, values: Floats, units: Floats, new: Rows) -> bool:
-        """Note the values, drop the least used of too many, and add ``new``. Return whether any was new."""
-        most = _KEPT * len(self.gaps) + 100
-        kept = np.union1d(np.arange(self.n_fixed), np.argsort(-values / units)[:most])
-        rows = self.rows.take(kept).join(new)
-        first = self.gaps.distinct(rows)[0]
-        added = np.sort(first[(first >= len(kept)) & (rows.ranks.lengths[first] > 0)])
-        self.rows = rows.take(np.append(np.arange(len(kept)), added))
-        self.values = np.append(values[kept], np.zeros(len(added)))
-        return len(added) > 0
-
-
-def _without_dust(plays: Plays, counts: Floats, margin: float) -> Plays:
-    """Drop the plays that an interior point keeps only because it is interior."""
-    least = plays.rows.ranks.reduce(np.minimum, counts[plays.rows.ranks.entries], math.inf)
-    return plays.take(plays.rates > margin / 10 * least)
+    def _by_item(self, counts: Floats) -> Floats:
+        return np.where(self.gaps.ranks >= 0, self.gaps.by_item(counts), 1.0)

@@ -9,7 +9,6 @@ from ...core.clock import check
 from ...core.errors import InputError
 from ...oracles.backends import solve_conic
 from .cone import Cone
-from .gaps import Gaps
 
 
 class Cuts(NamedTuple):
@@ -27,22 +26,24 @@ class Step(NamedTuple):
     amounts: Floats
     prices: Floats
     floors: Floats
-    """The weight of each constraint w_i ≥ v_i/γ_i²."""
+    """The weight of each constraint w_i ≥ floor_i."""
     weights: Floats
     """The weight of each cut."""
 
 
 class Projection:
-    """Minimises cost(α) + cuts(w) + Σ metric_i (w_i − target_i)² / 2, with v/γ² ≤ w ≤ the counts of α.
+    """Minimises cost(α) + cuts(w) + Σ metric_i (w_i − target_i)² / 2, with floors ≤ w ≤ the counts of α.
 
     The cost is linear, so without cuts this is a step along its gradient and a projection on the cone.
     The program is built once for all targets and metrics. ``scales`` are counts near those expected.
     """
 
-    def __init__(self, gaps: Gaps, cone: Cone, scales: Floats, solver: str, cuts: Cuts | None = None) -> None:
+    def __init__(
+        self, floors: Floats, cone: Cone, scales: Floats, solver: str, cuts: Cuts | None = None
+    ) -> None:
         import cvxpy as cp
 
-        self.gaps, self.cone, self.scales, self.solver = gaps, cone, scales, solver
+        self.floors, self.cone, self.scales, self.solver = floors, cone, scales, solver
         scaled = cone.scaled(scales)
         self._unit = scaled.unit
         self._amounts, self._moves = cp.Variable(len(scaled.costs), nonneg=True), cp.Variable(len(scales))
@@ -50,7 +51,7 @@ class Projection:
         counts = 1 + self._moves
         objective = scaled.costs @ self._amounts - self._pull @ self._moves
         objective += self._stiffness @ cp.square(self._moves) / 2
-        self._priced = [counts <= scaled.observed @ self._amounts, counts >= gaps.usual / scales]
+        self._priced = [counts <= scaled.observed @ self._amounts, counts >= floors / scales]
         if cuts is not None:
             shortfalls = cp.Variable(len(scales), nonneg=True)
             objective += cuts.factors / scaled.unit @ shortfalls
@@ -72,9 +73,9 @@ class Projection:
         amounts = np.maximum(np.asarray(self._amounts.value), 0) * self.cone.amounts
         return Step(
             # All that the plays show: counts above w cost nothing more, and can only lower the penalty.
-            np.maximum((self.cone.matrix @ amounts)[: len(prices)], self.gaps.usual),
+            np.maximum((self.cone.matrix @ amounts)[: len(prices)], self.floors),
             amounts,
             prices / self.scales,
-            floors * self.gaps.usual / self.scales,
+            floors * self.floors / self.scales,
             cuts[0] if cuts else np.zeros(0),
         )

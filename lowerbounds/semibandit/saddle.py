@@ -2,7 +2,7 @@
 
     M dw + dy[:n] = first,    (dw, 0) − N dy = second,
 
-where M = Σ_k weight_k (−∇²g_k) + stiffness_k ∇g_k ∇g_kᵀ and N = B diag(ease) Bᵀ are positive definite.
+where M = Σ_k weight_k (−∇²g_k) + stiffness_k ∇g_k ∇g_kᵀ and N = B diag(ratios) Bᵀ are positive definite.
 """
 
 from collections.abc import Callable
@@ -13,10 +13,9 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
 from ...core.jit import jit
+from ...oracles.evidence import Tangents
 from ...oracles.kernels.arcs import arcs_in
-from .batch import Batch
-from .cone import incidence
-from .noise import Tangents
+from ..batch import Batch
 
 Solver = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
@@ -35,7 +34,7 @@ class Saddle:
         self.columns = Batch(*arcs_in(matrix.T))
         self.dense = self.size <= _ALWAYS_DENSE
         if not self.dense:
-            pattern = incidence(ranks + self.columns, self.size)
+            pattern = (ranks + self.columns).matrix(self.size)
             self.dense = (pattern.T @ pattern).nnz > _SPARSE_SHARE * self.size**2
         if self.dense and self.size > _MOST_DENSE:
             raise InputError(
@@ -48,29 +47,29 @@ class Saddle:
         tangents: Tangents,
         weights: Floats,
         stiffness: Floats,
-        ease: Floats,
+        ratios: Floats,
         damping: tuple[Floats, Floats],
     ) -> Solver | None:
         """Return the solver, or None if the system is singular. ``damping`` joins M's and N's diagonals."""
-        floor, give = damping
+        floor, ridge = damping
         diagonal = (
-            np.bincount(self.ranks.entries, self.ranks.spread(weights) * tangents.bends, self.n) + floor
+            np.bincount(self.ranks.entries, self.ranks.spread(weights) * tangents.curvatures, self.n) + floor
         )
         terms = (tangents.slopes, stiffness), (tangents.couplings, -weights)
         return (
-            self._dense(diagonal, terms, ease, give)
+            self._dense(diagonal, terms, ratios, ridge)
             if self.dense
-            else self._sparse(diagonal, terms, ease, give)
+            else self._sparse(diagonal, terms, ratios, ridge)
         )
 
-    def _dense(self, diagonal: Floats, terms: Any, ease: Floats, give: Floats) -> Solver | None:
+    def _dense(self, diagonal: Floats, terms: Any, ratios: Floats, ridge: Floats) -> Solver | None:
         from scipy.linalg.blas import dtrsv
         from scipy.linalg.lapack import dpotrf, dpotri
 
-        n, curvature, normal = self.n, np.diag(diagonal), np.diag(give)
+        n, curvature, normal = self.n, np.diag(diagonal), np.diag(ridge)
         for values, factors in terms:
             _add_products(curvature, self.ranks.starts, self.ranks.entries, values, factors)
-        _add_products(normal, self.columns.starts, self.columns.entries, self.matrix.data, ease)
+        _add_products(normal, self.columns.starts, self.columns.entries, self.matrix.data, ratios)
         curvature.flat[:: n + 1] *= _DAMPING
         inner, failed = dpotrf(curvature.T, lower=True, overwrite_a=True)
         normal.T[:n, :n] += dpotri(inner, lower=True)[0]
@@ -88,19 +87,19 @@ class Saddle:
 
         return None if failed or also_failed else solve
 
-    def _sparse(self, diagonal: Floats, terms: Any, ease: Floats, give: Floats) -> Solver | None:
+    def _sparse(self, diagonal: Floats, terms: Any, ratios: Floats, ridge: Floats) -> Solver | None:
         from scipy import sparse
         from scipy.sparse.linalg import splu
 
         n, total, ranks = self.n, self.n + self.size, self.ranks
         lists = ranks + ranks + Batch(self.columns.starts, self.columns.entries + n)
         values = np.concatenate([terms[0][0], terms[1][0], self.matrix.data])
-        factors = lists.spread(np.concatenate([terms[0][1], terms[1][1], -ease]))
-        system = incidence(lists, total, values).T @ incidence(lists, total, values * factors)
+        factors = lists.spread(np.concatenate([terms[0][1], terms[1][1], -ratios]))
+        system = lists.matrix(total, values).T @ lists.matrix(total, values * factors)
         ones, own = np.ones(n), np.arange(n)
         every = np.arange(total)
         positions = np.concatenate([every, own, own + n]), np.concatenate([every, own + n, own])
-        diagonal = np.append(diagonal, -give) + (_DAMPING - 1) * system.diagonal()
+        diagonal = np.append(diagonal, -ridge) + (_DAMPING - 1) * system.diagonal()
         system += sparse.csc_array((np.concatenate([diagonal, ones, ones]), positions), system.shape)
         try:
             # The system is quasi-definite, so any symmetric order of pivots will do.

@@ -17,18 +17,17 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints, Signs
 from ...core.clock import poll
 from ...core.jit import borrow, compiled, jit
-from ...oracles.sets.matchings.bipartite import Matchings
+from ...oracles.evidence import Evidence
 from ...oracles.sets.operations import FREE, IN, NO_ACTION, OUT
-from ...oracles.sets.routes.detours import UNDECIDED, Forks, Seeker, forks
-from .batch import Batch
+from ...oracles.sets.threshold import UNDECIDED, ThresholdOracle
+from ..batch import Batch
 from .cycles import violated_cycles
-from .gaps import Gaps, Losses, Rows
-from .noise import Noise, evidence, top_up
+from .gaps import ActionGap, Actions, Gaps, top_up
 
 _SETTLED, _VIOLATED, _OPEN, _PUT_OFF = range(4)
 _LOW, _HIGH, _LATEST = 0, 1, 2
 _TRIES = 6  # values of λ between two actions, before branching
-_SAME_CHARGE = 1e-9  # f is flat at its minimum, so an error of this share in λ is one of 1e-18 in f.
+_SAME_MULTIPLIER = 1e-9  # f is flat at its minimum, so an error of this share in λ is one of 1e-18 in f.
 _FEW_ITEMS = 50  # Up to here, unions of cycles are too few to slow the search.
 _CLEAR_GAP = 1e-6  # A cycle's gap is a sum of reduced costs, which leaves a smaller one too few digits.
 
@@ -37,14 +36,14 @@ _CLEAR_GAP = 1e-6  # A cycle's gap is a sum of reduced costs, which leaves a sma
 class RivalSearch(NamedTuple):
     """The state of the search for violated rivals."""
 
-    seeker: Seeker
-    losses: Losses
-    noise: Noise
+    oracle: ThresholdOracle
+    action_gap: ActionGap
+    evidence: Evidence
     lift: float
     items: Ints
     ranks: Ints
     counts: Floats
-    charges: Floats  # the λ that last settled each rank's part
+    multipliers: Floats  # the λ that last settled each rank's part
     weights: Floats
     fixed: Signs
     actions: Ints  # one that wants a lower λ, one that wants a higher, and the latest
@@ -52,15 +51,15 @@ class RivalSearch(NamedTuple):
     gaps: Floats
     held: Ints  # the ranks of the latest
     marks: Ints
-    forks: Forks
+    clashing: Ints
 
-    def excess(self, slot: int, charge: float) -> float:
+    def excess(self, slot: int, multiplier: float) -> float:
         """Return f for one of the three actions."""
-        total = charge - self.gaps[slot]
+        total = multiplier - self.gaps[slot]
         for j in range(self.lengths[slot]):
             rank = self.ranks[self.actions[slot, j]]
             if rank >= 0:
-                total += self.noise.gain(rank, charge * self.counts[rank])
+                total += self.evidence.gain(rank, multiplier * self.counts[rank])
         return total  # type: ignore[no-any-return]
 
     def latest_ranks(self) -> Ints:
@@ -76,19 +75,19 @@ class RivalSearch(NamedTuple):
 def _branch(search: RivalSearch, depth: int, waiting: list[tuple[int, int, int]]) -> None:
     """Queue parts, each an item fixed in or out, such that none holds both bracketing actions."""
     search = borrow(search)
-    both = [0][:0]
+    n_both = 0
     for slot in range(2):
         for j in range(search.lengths[slot]):
             item = search.actions[slot, j]
             search.marks[item] += 1
             if search.marks[item] == 1:
-                both.append(item)
-    parting = -1
+                search.clashing[n_both], n_both = item, n_both + 1
+    both, parting = search.clashing[:n_both], -1
     for item in both:
         parting = max(parting, search.ranks[item] if search.marks[item] == 1 else -1)
-    clash = search.forks.clash(both, search.ranks)
     for item in both:
         search.marks[item] = 0
+    clash = both[: search.oracle.clash(both, search.ranks)]
     for item in clash:
         if search.fixed[item] == FREE:
             waiting.append((depth, item, OUT))
@@ -104,46 +103,48 @@ def _settle(search: RivalSearch, root: int, patience: Floats) -> int:
     Otherwise the part is `_OPEN` to branching, or `_PUT_OFF` because ``patience`` ran out.
     """
     search = borrow(search)
-    charge, low, high, tries, latest = search.charges[root], -1.0, -1.0, 0, search.actions[_LATEST]
+    multiplier, low, high, tries, latest = search.multipliers[root], -1.0, -1.0, 0, search.actions[_LATEST]
     while True:
-        floor = search.losses.optimum + search.lift - charge
+        floor = search.action_gap.optimum + search.lift - multiplier
         for rank in range(root + 1):
-            item, gain = search.items[rank], search.noise.gain(rank, charge * search.counts[rank])
-            search.weights[item] = search.losses.values[item] + (gain if search.fixed[item] == FREE else 0.0)
+            item, gain = search.items[rank], search.evidence.gain(rank, multiplier * search.counts[rank])
+            search.weights[item] = search.action_gap.values[item] + (
+                gain if search.fixed[item] == FREE else 0.0
+            )
             floor -= gain if search.fixed[item] == IN else 0.0
-        length = search.seeker.exceed(search.weights, search.fixed, floor, patience, latest)
+        length = search.oracle.exceed(search.weights, search.fixed, floor, patience, latest)
         if length == UNDECIDED:
             return _PUT_OFF
         if length == NO_ACTION:
             return _SETTLED
-        gap = search.losses.gap(latest[:length]) + search.lift
-        search.lengths[_LATEST], search.gaps[_LATEST], search.charges[root] = length, gap, charge
-        if search.excess(_LATEST, charge) <= 0:
+        gap = search.action_gap.gap(latest[:length]) + search.lift
+        search.lengths[_LATEST], search.gaps[_LATEST], search.multipliers[root] = length, gap, multiplier
+        if search.excess(_LATEST, multiplier) <= 0:
             return _SETTLED
-        value, slope = evidence(search.noise, search.latest_ranks(), gap, search.counts)
+        value, slope = search.evidence.against(search.latest_ranks(), gap, search.counts)
         if value < 1:
             return _VIOLATED
         # This action has f = λ (1 − evidence) ≤ 0 at its own λ.
         own = 1 / slope
-        if abs(own - charge) <= _SAME_CHARGE * charge:
+        if abs(own - multiplier) <= _SAME_MULTIPLIER * multiplier:
             return _SETTLED
-        slot = _LOW if own < charge else _HIGH
+        slot = _LOW if own < multiplier else _HIGH
         low, high = (own, high) if slot == _LOW else (low, own)
         search.lengths[slot], search.gaps[slot] = length, gap
         for j in range(length):
             search.actions[slot, j] = latest[j]
         if low < 0 or high < 0:
-            charge = own
+            multiplier = own
             continue
         left, right, too_high, too_low, tries = low, high, True, True, tries + 1
         for _ in range(30):
-            charge = (left + right) / 2
-            too_high, too_low = search.excess(_LOW, charge) > 0, search.excess(_HIGH, charge) > 0
+            multiplier = (left + right) / 2
+            too_high, too_low = search.excess(_LOW, multiplier) > 0, search.excess(_HIGH, multiplier) > 0
             if too_high == too_low:
                 break
-            left, right = (left, charge) if too_high else (charge, right)
+            left, right = (left, multiplier) if too_high else (multiplier, right)
         if too_high or too_low or tries > _TRIES:
-            search.charges[root] = charge
+            search.multipliers[root] = multiplier
             return _OPEN
 
 
@@ -173,7 +174,7 @@ def _sweep(
                 outcome = _settle(search, root, left)
                 if outcome == _VIOLATED:
                     gap, ranks = search.gaps[_LATEST], search.latest_ranks()
-                    plays.append(top_up(search.noise, ranks, gap, search.counts, margin))
+                    plays.append(top_up(search.evidence, ranks, gap, search.counts, margin))
                     lengths.append(search.lengths[_LATEST])
                     for j in range(lengths[-1]):
                         entries.append(search.actions[_LATEST, j])
@@ -189,14 +190,14 @@ def _sweep(
 
 
 def _suits_cycles(gaps: Gaps) -> bool:
-    large = gaps.noise.bernoulli and len(gaps) > _FEW_ITEMS and isinstance(gaps.actions, Matchings)
-    return large and bool(gaps.smallest[0] > _CLEAR_GAP * gaps.means.scale)
+    large = not gaps.evidence.quadratic and len(gaps) > _FEW_ITEMS and gaps.actions.has_many_exchanges
+    return large and bool(gaps.smallest[0] > _CLEAR_GAP * gaps.optimum.scale)
 
 
 class Violated(NamedTuple):
     """Violated rivals, the plays of them that repair the counts, and whether the search was finished."""
 
-    rivals: Rows
+    rivals: Actions
     plays: Floats
     complete: bool
 
@@ -207,41 +208,44 @@ def violated_rivals(
     *,
     margin: float = 1e-6,
     most: int = -1,
-    charges: Floats | None = None,
+    multipliers: Floats | None = None,
     patience: float = math.inf,
 ) -> Violated:
     """Return violated rivals, and plays of them which, added to positive ``counts``, leave none violated.
 
     Each is topped up to an evidence of about ``1 + margin``. With ``most=1`` this only tests ``counts``.
-    ``charges`` carries the values of λ from one search to the next; start it at half the smallest gaps.
+    ``multipliers`` carries the values of λ from one search to the next; start it at half the smallest gaps.
     A part of the set is left unfinished after ``patience`` branchings.
     """
-    counts, charges = counts.copy(), (gaps.smallest + gaps.lift) / 2 if charges is None else charges
-    cycles, added, wanted = gaps.rows(Batch.of()), np.zeros(0), np.ones(len(gaps), np.bool_)
+    counts, multipliers = (
+        counts.copy(),
+        (gaps.smallest + gaps.lift) / 2 if multipliers is None else multipliers,
+    )
+    cycles, added, wanted = gaps.listed(Batch.of()), np.zeros(0), np.ones(len(gaps), np.bool_)
     if _suits_cycles(gaps) and gaps.exchanges is not None:
-        cycles, added, wanted = violated_cycles(gaps, gaps.exchanges, counts, margin, most, charges)
+        cycles, added, wanted = violated_cycles(gaps, gaps.exchanges, counts, margin, most, multipliers)
         if len(added) == most:
             return Violated(cycles, added, False)
     fixed = np.where(gaps.ranks >= 0, OUT, FREE).astype(np.int8)
     size = gaps.actions.size
     search = RivalSearch(
-        gaps.seeker,
-        gaps.losses,
-        gaps.noise,
+        gaps.actions.threshold_oracle,
+        gaps.action_gap,
+        gaps.evidence,
         gaps.lift,
         gaps.items,
         gaps.ranks,
         counts,
-        charges,
-        gaps.means.values.copy(),
+        multipliers,
+        gaps.optimum.values.copy(),
         fixed,
         np.zeros((3, size), np.int64),
         np.zeros(3, np.int64),
         np.zeros(3),
         np.zeros(size + 1, np.int64),
         np.zeros(len(fixed), np.int64),
-        forks(gaps.actions),
+        np.zeros(2 * size + 1, np.int64),
     )
     lengths, entries, plays = _sweep(search, wanted, margin, most - len(added), float(patience))
-    rivals = cycles.join(gaps.rows(Batch.sized(lengths, entries)))
+    rivals = cycles.join(gaps.listed(Batch.sized(lengths, entries)))
     return Violated(rivals, np.append(added, plays), not wanted.any())

@@ -2,7 +2,7 @@
 
 For Gaussian outcomes, row S asks that its load Σ_{i∈S} a_Si / τ_i be at most 1, with a_Si = 2σ_i²/gap_S².
 Given dual weights q, the best τ_i is √(Σ_S q_S a_Si), and each q_S in turn takes a Newton step towards
-load 1. For Bernoulli outcomes, a is refitted to the evidence's value and gradient at the current τ.
+load 1. Otherwise, and within a range, a is refitted to the evidence's value and gradient at the current τ.
 """
 
 import math
@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import TIE, Floats
 from ...core.clock import poll
 from ...core.compile.link import Link, bind, link_method
 from ...core.jit import borrow, compiled, inline, jit
-from .evidence import Evidence
+from .differences import Differences
 from .rivals import Rivals
 from .rows import RivalRows, with_room
 
@@ -28,49 +28,49 @@ LEAST_SHARE = 1e-8
 @jit
 def first_guess(rivals: Rivals, out: Floats) -> None:
     """Write about the samples that each item would need if all other means were known."""
-    evidence = rivals.evidence
+    differences = rivals.differences
     for item in range(len(out)):
-        gap, variance = rivals.gaps[item], evidence.variances[item]
-        if evidence.bernoulli:
-            variance = min(variance, evidence.origins[item] * (1 - evidence.origins[item]) + gap)
-        out[item] = 2 * variance / max(gap, evidence.tie[0]) ** 2
+        gap = rivals.gaps[item] or TIE * (abs(differences.losses[item]) or 1.0)
+        out[item] = 2 * differences.evidence.variance(item, gap) / gap**2 if gap < math.inf else 0.0
 
 
 @jit
-def cut(evidence: Evidence, rows: RivalRows, counts: Floats, repaired: Floats) -> None:
+def cut(differences: Differences, rows: RivalRows, counts: Floats, repaired: Floats) -> None:
     """Set each row's closest alternative and its evidence at ``counts``, and repair those counts.
 
     Evidence grows with each count, and in proportion to all. So if each count is divided by the least
     evidence among its rows, every row is satisfied. An item in no row gets 0.
     """
-    evidence, rows = borrow(evidence), borrow(rows)
+    differences, rows = borrow(differences), borrow(rows)
+    evidence = differences.evidence
     for item in range(len(repaired)):
         repaired[item] = 0.0
     for k in range(rows.length[0]):
-        rows.costs[k], z = evidence.against(rows.row(k), counts)
+        rows.costs[k], z = differences.against(rows.row(k), counts)
         for entry in range(rows.starts[k], rows.starts[k + 1]):
             item = rows.items[entry]
-            rows.shifts[entry] = evidence.shift(item, counts[item], z)
+            rows.shifts[entry] = evidence.shift(item, z / counts[item])
             rows.divergences[entry] = evidence.divergence(item, rows.shifts[entry])
             repaired[item] = max(repaired[item], counts[item] / rows.costs[k])
 
 
 @jit
-def proved_floor(starts: Ints, items: Ints, divergences: Floats, prices: Floats, n_items: int) -> float:
-    """Return the lower bound on T* that prices on the cuts Σ_i divergences_i τ_i ≥ 1 prove.
+def feasible_weights(rows: RivalRows, n_items: int) -> Floats:
+    """Return dual feasible weights on the rows' alternatives, whose sum is a lower bound on T*.
 
-    Each price is divided by the largest total charge on its items, which makes them feasible in the dual.
+    Each weight/cost² is divided by the largest total load on its items.
     """
-    charges, result = np.zeros(n_items), 0.0
-    for k in range(len(prices)):
-        for entry in range(starts[k], starts[k + 1]):
-            charges[items[entry]] += prices[k] * divergences[entry]
-    for k in range(len(prices)):
+    loads, weights = np.zeros(n_items), np.zeros(rows.length[0])
+    for k in range(len(weights)):
+        weights[k] = rows.weights[k] / rows.costs[k] ** 2
+        for entry in range(rows.starts[k], rows.starts[k + 1]):
+            loads[rows.items[entry]] += weights[k] * rows.divergences[entry]
+    for k in range(len(weights)):
         largest = 0.0
-        for entry in range(starts[k], starts[k + 1]):
-            largest = max(largest, charges[items[entry]])
-        result += prices[k] / largest if prices[k] > 0 else 0.0
-    return result
+        for entry in range(rows.starts[k], rows.starts[k + 1]):
+            largest = max(largest, loads[rows.items[entry]])
+        weights[k] = weights[k] / largest if weights[k] > 0 else 0.0
+    return weights
 
 
 @jit
@@ -98,28 +98,27 @@ def _sweep(rows: RivalRows, coefficients: Floats, sums: Floats, inverses: Floats
 def _balance(
     rivals: Rivals, rows: RivalRows, counts: Floats, out: Floats, rtol: float, most_checks: int
 ) -> float:
-    """Improve ``counts`` and the rows' weights. Return the floor that the prices weight/cost² prove.
+    """Improve ``counts`` and the rows' weights. Return the floor that `feasible_weights` prove.
 
     ``out`` gets the repaired counts, whose sum is within ``rtol`` of that floor unless the checks ran out.
     """
-    evidence, d, n_rows = rivals.evidence, len(counts), rows.length[0]
-    coefficients, prices = np.empty(rows.starts[n_rows]), np.empty(n_rows)
+    differences, d, n_rows = rivals.differences, len(counts), rows.length[0]
+    coefficients = np.empty(rows.starts[n_rows])
     sums, inverses, guesses, paces = np.empty(d), np.empty(d), np.empty(d), np.empty(d)
     rows, counts, out, floor, work = borrow(rows), borrow(counts), borrow(out), 0.0, 0
     first_guess(rivals, guesses)
     for check in range(most_checks + 1):
-        cut(evidence, rows, counts, out)
+        cut(differences, rows, counts, out)
         total = 0.0
         for item in range(d):
             total += out[item]
             sums[item] = (LEAST_SHARE * guesses[item]) ** 2
         for k in range(n_rows):
-            prices[k] = rows.weights[k] / rows.costs[k] ** 2
             for entry in range(rows.starts[k], rows.starts[k + 1]):
                 item = rows.items[entry]
                 coefficients[entry] = (counts[item] / rows.costs[k]) ** 2 * rows.divergences[entry]
                 sums[item] += rows.weights[k] * coefficients[entry]
-        floor = proved_floor(rows.starts, rows.items, rows.divergences, prices, d)
+        floor = feasible_weights(rows, d).sum()
         if total <= floor * (1 + rtol) or check == most_checks:
             break
         for item in range(d):
@@ -127,7 +126,7 @@ def _balance(
         for _ in range(_SWEEPS_A_CHECK):
             _sweep(rows, coefficients, sums, inverses)
         for item in range(d):
-            if out[item] > 0 and not evidence.bernoulli:
+            if out[item] > 0 and differences.evidence.quadratic:
                 counts[item] = 1 / inverses[item]
             elif out[item] > 0:
                 # Near means of 0 or 1 the fit is too flat, so a count that swings takes shorter steps.

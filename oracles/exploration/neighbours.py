@@ -9,7 +9,6 @@ import numpy as np
 from ...core.arrays import TIE, Bools, Floats, Ints, Signs
 from ...core.clock import poll
 from ...core.compile.link import NO_LINK
-from ...core.gaps import SHARE_OF_LARGEST
 from ...core.jit import compiled, jit
 from ..sets.base import ActionSet
 from ..sets.matchings.bipartite import Matchings
@@ -36,37 +35,29 @@ class Neighbours(NamedTuple):
     action: Ints
 
     def gaps(self, values: Floats, fixed: Signs, best: Ints, out: Floats) -> None:
-        """Write, for each free item, the least loss of an action that differs from ``best`` on it."""
+        """Write each free item's gap: the least loss by differing from ``best`` on it, and 0 in a tie."""
         _gaps(self, values, fixed, best, out)
-
-    def tie(self, values: Floats, best: Ints) -> float:
-        """Return the largest gap that is only rounding."""
-        scale = 0.0
-        for item in best:
-            scale = max(scale, abs(values[item]))
-        for value in values:
-            scale = max(scale, SHARE_OF_LARGEST * abs(value))
-        return TIE * scale * self.width
 
 
 @jit
 def _gaps(neighbours: Neighbours, values: Floats, fixed: Signs, best: Ints, out: Floats) -> None:
-    if neighbours.has_flips and neighbours.flips.flip_costs(values, fixed, best, out) == 1:
-        return
-    flipped, top = np.full(len(values), IN, np.int8), 0.0
+    exact = neighbours.has_flips and neighbours.flips.flip_costs(values, fixed, best, out) == 1
+    flipped, top, scale = np.full(len(values), IN, np.int8), 0.0, 0.0
     for item in best:
-        flipped[item] = OUT
-        top += values[item]
+        flipped[item], top, scale = OUT, top + values[item], max(scale, abs(values[item]))
     for item in range(len(values)):
-        if fixed[item] == FREE:
+        if fixed[item] == FREE and not exact:
             poll()
             fixed[item] = flipped[item]
             length = neighbours.oracle.argmax(values, fixed, neighbours.action)
             fixed[item] = FREE
-            value = -np.inf if length == NO_ACTION else 0.0
+            out[item] = np.inf if length == NO_ACTION else top
             for position in range(length):
-                value += values[neighbours.action[position]]
-            out[item] = max(top - value, 0.0)
+                out[item] -= values[neighbours.action[position]]
+        # A swap compares two values, which are alike if they tie.
+        own = abs(values[item]) if neighbours.has_swaps else max(scale, abs(values[item]))
+        if fixed[item] == FREE and out[item] <= TIE * own * neighbours.width:
+            out[item] = 0.0
 
 
 class Exchanges:
@@ -153,5 +144,4 @@ class Exchanges:
         fixed = np.zeros(len(values), np.int8) if fixed is None else fixed.copy()
         best, gaps = self.best(values, fixed), np.zeros(len(values))
         _gaps(self.neighbours, values, fixed, best, gaps)
-        gaps[gaps <= self.neighbours.tie(values, best)] = 0.0
         return best, gaps

@@ -13,10 +13,12 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Signs
 from ...core.clock import poll
 from ...core.compile.link import Link, link_method
+from ...core.families import Family
 from ...core.jit import compiled, inline
+from ..evidence import new_evidence
 from ..kernels.sorting import sort_items
 from ..sets.operations import FREE, IN, NO_ACTION, OUT
-from .evidence import Evidence, new_evidence
+from .differences import Differences
 from .neighbours import Exchanges, Neighbours
 from .rows import RivalRows, with_room
 
@@ -24,7 +26,7 @@ SLACK = 1e-9
 """A branch that cannot beat the best rival by this share is closed, so that equal rivals end the search."""
 
 _STEPS_A_NODE = 12
-_LARGEST_BERNOULLI_MULTIPLIER = 1e14  # Beyond it, rounding in the shifts swamps the bound.
+_LARGEST_GROWTH = 1e14  # of the multiplier in one node. Beyond it, rounding in the shifts swamps the bound.
 _PAIRS_BETWEEN_POLLS = 50_000
 _CLOSED, _AGAIN = -1, -2
 
@@ -33,10 +35,10 @@ _CLOSED, _AGAIN = -1, -2
 class Rivals(NamedTuple):
     """The search for close rivals of the best action."""
 
-    evidence: Evidence
+    differences: Differences
     gaps: Floats
     least: Floats
-    toll: Floats
+    penalty: Floats
     """What the branch and bound takes off a rival's evidence for each item on which it differs."""
     aim_link: Link
     search_link: Link
@@ -61,12 +63,12 @@ class RivalSpace(NamedTuple):
     """The state behind `Rivals`. Only the search that the set needs is ever compiled."""
 
     neighbours: Neighbours
-    evidence: Evidence
+    differences: Differences
     best: Ints
     size: Ints  # of the best action
     gaps: Floats
     least: Floats
-    toll: Floats
+    penalty: Floats
     order: Ints  # the items by decreasing gap
     fixed: Signs
     weights: Floats
@@ -78,20 +80,24 @@ class RivalSpace(NamedTuple):
 
     def aim(self, values: Floats, best: Ints) -> int:
         """See `Rivals`."""
-        evidence = self.evidence
+        differences = self.differences
         for item in range(len(values)):
-            evidence.inside[item], self.fixed[item] = False, FREE
+            differences.inside[item], self.fixed[item] = False, FREE
         for position, item in enumerate(best):
-            evidence.inside[item], self.best[position] = True, item
+            differences.inside[item], self.best[position] = True, item
         for item in range(len(values)):
-            evidence.place(item, values[item])
-        self.size[0], evidence.tie[0] = len(best), self.neighbours.tie(values, best)
+            differences.place(item, values[item])
+        self.size[0] = len(best)
         self.neighbours.gaps(values, self.fixed, best, self.gaps)
         return 0
 
     def swaps(self, counts: Floats, level: float, rows: RivalRows, many: bool, patience: int) -> int:
         """Try every single swap."""
-        evidence, independent, members = self.evidence, self.neighbours.independent, self.neighbours.action
+        differences, independent, members = (
+            self.differences,
+            self.neighbours.independent,
+            self.neighbours.action,
+        )
         least, partners, pair = self.weights, self.sides, self.differing
         independent.load(self.best[: self.size[0]])
         for item in range(len(counts)):
@@ -99,19 +105,22 @@ class RivalSpace(NamedTuple):
         work = 0
         for item in range(len(counts)):
             pair[0] = item
-            if evidence.inside[item] or independent.admits(item):
-                alone = evidence.against(pair[:1], counts)[0] if self.neighbours.has_subsets else level
+            if differences.inside[item] or independent.admits(item):
+                alone = differences.against(pair[:1], counts)[0] if self.neighbours.has_subsets else level
                 if alone < least[item]:
                     least[item], partners[item] = alone, item
                 continue
             length = independent.circuit(item, members)
             for position in range(length):
                 pair[1] = member = members[position]
-                gap = evidence.losses[item] + evidence.losses[member]
-                spread = evidence.variances[item] / counts[item] + evidence.variances[member] / counts[member]
-                # By Pinsker's inequality, this Gaussian evidence is at most the Bernoulli one.
-                if gap * gap < 2 * spread * max(least[item], least[member]):
-                    cost = evidence.against(pair[:2], counts)[0]
+                gap = differences.losses[item] + differences.losses[member]
+                spread = (
+                    differences.evidence.variance(item, gap) / counts[item]
+                    + differences.evidence.variance(member, gap) / counts[member]
+                )
+                # The true evidence is at least this Gaussian one.
+                if gap * gap <= 2 * spread * max(least[item], least[member]):
+                    cost = differences.against(pair[:2], counts)[0]
                     for one, other in ((item, member), (member, item)):
                         if cost < least[one]:
                             least[one], partners[one] = cost, other
@@ -133,9 +142,9 @@ class RivalSpace(NamedTuple):
 
     def branches(self, counts: Floats, level: float, rows: RivalRows, many: bool, patience: int) -> int:
         """Split the rivals by the item of largest gap on which they differ, and search each part in depth."""
-        evidence, fixed, trail, stack = self.evidence, self.fixed, self.trail, self.stack
+        differences, fixed, trail, stack = self.differences, self.fixed, self.trail, self.stack
         for item in range(len(counts)):
-            fixed[item] = IN if evidence.inside[item] else OUT
+            fixed[item] = IN if differences.inside[item] else OUT
             self.weights[item], self.order[item] = self.gaps[item], item
         sort_items(self.weights, self.order, self.sides, len(counts))
         least, row, share = level, rows.length[0], 0.5
@@ -145,8 +154,8 @@ class RivalSpace(NamedTuple):
                 break
             own, row = (level, rows.length[0]) if many else (least, row)
             # The multiplier starts at the same share of the root's own as settled the last part.
-            alone = self.gaps[root] * counts[root] / evidence.variances[root]
-            z = share * alone
+            alone = self.gaps[root] * counts[root] / differences.evidence.variance(root, self.gaps[root])
+            z = share * alone if alone > 0 else 0.0
             stack[0, 0], stack[0, 1], stack[0, 2] = 0, root, -fixed[root]
             trail[0], depth, n_nodes = 0, 1, 0
             while True:
@@ -182,11 +191,11 @@ def _fix(fixed: Signs, trail: Ints, item: int, value: int) -> None:
 @inline
 def _closest_at(space: RivalSpace, counts: Floats, z: float) -> tuple[int, int]:
     """Minimise Σ φ_i(z) over the branch. Return the action's length, and on how many items it differs."""
-    evidence, weights, action = space.evidence, space.weights, space.neighbours.action
+    differences, weights, action = space.differences, space.weights, space.neighbours.action
     for item in range(len(counts)):
-        inside = evidence.inside[item]
+        inside = differences.inside[item]
         agrees = space.fixed[item] == (IN if inside else OUT)
-        part = 0.0 if agrees else evidence.part(item, counts[item], z) - space.toll[0]
+        part = 0.0 if agrees else differences.part(item, counts[item], z) - space.penalty[0]
         weights[item] = part if inside else -part
     length, n_differing = space.neighbours.oracle.argmax(weights, space.fixed, action), 0
     if length == NO_ACTION:
@@ -196,7 +205,7 @@ def _closest_at(space: RivalSpace, counts: Floats, z: float) -> tuple[int, int]:
     for position in range(length):
         space.spare[action[position]] = 0.0
         space.differing[n_differing] = action[position]
-        n_differing += not evidence.inside[action[position]]
+        n_differing += not differences.inside[action[position]]
     for position in range(space.size[0]):
         space.differing[n_differing] = space.best[position]
         n_differing += space.spare[space.best[position]] > 0
@@ -208,8 +217,8 @@ def _bound_node(
     space: RivalSpace, counts: Floats, level: float, z: float, rows: RivalRows, row: int
 ) -> tuple[int, float, float]:
     """Seek a z that closes the branch. Return an item to branch on, the new level, and the last z."""
-    evidence, sides, fixed, weights = space.evidence, space.sides, space.fixed, space.weights
-    low, high, bound, length = 0.0, math.inf, 0.0, 0
+    differences, sides, fixed, weights = space.differences, space.sides, space.fixed, space.weights
+    low, high, bound, length, unit = 0.0, math.inf, 0.0, 0, z
     for step in range(_STEPS_A_NODE):
         length, n_differing = _closest_at(space, counts, z)
         if length == NO_ACTION:
@@ -217,12 +226,12 @@ def _bound_node(
         items = space.differing[:n_differing]
         bound = slope = 0.0
         for item in items:
-            bound += weights[item] if evidence.inside[item] else -weights[item]
-            slope += evidence.losses[item] - evidence.shift(item, counts[item], z)
+            bound += weights[item] if differences.inside[item] else -weights[item]
+            slope += differences.losses[item] - differences.evidence.shift(item, z / counts[item])
         if bound >= level:
             return _CLOSED, level, z
-        cost, peak = evidence.against(items, counts)
-        cost = max(cost - space.toll[0] * n_differing, 0.0)
+        cost, peak = differences.against(items, counts)
+        cost = max(cost - space.penalty[0] * n_differing, 0.0)
         if cost < level:
             rows.put(row, items)
             level, low, high = cost * (1 - SLACK), 0.0, math.inf
@@ -238,7 +247,7 @@ def _bound_node(
         low, high = (max(low, reach), high) if slope > 0 else (low, min(high, reach))
         if not low < peak < high:
             peak = 4 * low if high == math.inf else (low + high) / 2
-        too_far = evidence.bernoulli and peak > _LARGEST_BERNOULLI_MULTIPLIER
+        too_far = not differences.evidence.quadratic and peak > _LARGEST_GROWTH * unit
         if not low < peak < high or too_far or step == _STEPS_A_NODE - 1:
             break
         z = peak
@@ -254,20 +263,30 @@ def _bound_node(
     chosen, merit = _CLOSED, (-1, 0.0)
     for item in range(len(fixed)):
         if fixed[item] == FREE:
-            own = (2 if 0 < sides[item] < 3 else min(sides[item], 1), evidence.variances[item] / counts[item])
+            own = (
+                2 if 0 < sides[item] < 3 else min(sides[item], 1),
+                differences.evidence.variance(item, space.gaps[item]) / counts[item],
+            )
             if own > merit:
                 chosen, merit = item, own
     return _AGAIN if merit[0] < 2 and chosen >= 0 and space.trail[0] > n_fixed else chosen, level, z
 
 
-def new_rivals(exchanges: Exchanges, sd: Floats, *, bernoulli: bool, minimize: bool) -> Rivals:
-    """Return the search on this set, for Bernoulli outcomes or for Gaussian ones with these ``sd``."""
-    d = len(sd)
+def new_rivals(
+    exchanges: Exchanges, family: Family, variances: Floats, mean_range: tuple[float, float], minimize: bool
+) -> Rivals:
+    """Return the search on this set. ``variances`` are σ² for Gaussian outcomes, and otherwise 1."""
+    d = len(variances)
     best, order, differing, sides, trail = np.zeros((5, d + 2), np.int64)
     gaps, weights, spare = np.zeros((3, d))
     space = RivalSpace(
         exchanges.neighbours,
-        new_evidence(sd, bernoulli=bernoulli, minimize=minimize),
+        Differences(
+            new_evidence(family, variances, mean_range),
+            -1.0 if minimize else 1.0,
+            np.zeros(d, np.bool_),
+            np.zeros(d),
+        ),
         best,
         np.zeros(1, np.int64),
         gaps,
@@ -284,10 +303,10 @@ def new_rivals(exchanges: Exchanges, sd: Floats, *, bernoulli: bool, minimize: b
     )
     search = "swaps" if exchanges.has_swaps else "branches"
     return Rivals(
-        space.evidence,
+        space.differences,
         gaps,
         space.least,
-        space.toll,
+        space.penalty,
         link_method(space, "aim", (gaps, best)),
         link_method(space, search, (gaps, 0.0, with_room(0, 0), True, 0)),
     )

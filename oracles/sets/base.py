@@ -17,6 +17,7 @@ from ...core.frozen import Frozen, edited
 from ...core.names import Labels
 from ..backends.linear import LinearModel
 from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
+from .threshold import ThresholdOracle
 
 MOST_ITEMS = 20_000_000
 
@@ -39,6 +40,9 @@ class ActionSet(Frozen):
 
     item_names: Sequence[Hashable] | None = None
     """What the user's numbers called the items, in a set that has no names of its own."""
+
+    has_many_exchanges: bool = False
+    """Whether actions differ by very many unions of cycles of the `flow_network`, as matchings do."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -198,6 +202,22 @@ class ActionSet(Frozen):
         ``action`` holds the forced items and then the first ``quotas[j]`` of each class. The call swaps
         items within their classes until that is an action and returns 1, or returns 0 if it cannot.
         """
+        return None
+
+    def flow_network(self, action: Ints) -> tuple[Ints, Ints, Ints, Bools] | None:
+        """Return a network whose 0/1 flows are the actions, if there is one. Bounds then need no pricing.
+
+        That is each arc's tail and head, its item or -1, and whether ``action`` fills it.
+        """
+        return None
+
+    @cached_property
+    def threshold_oracle(self) -> ThresholdOracle:
+        """The oracle that a bound's separation calls."""
+        return ThresholdOracle(self.oracle)
+
+    def pricing_oracles(self, values: Floats, best: Ints) -> Any:
+        """Return quicker oracles for a bound's pricing, if the set's own can be slow at high prices."""
         return None
 
     @cached_property

@@ -10,8 +10,6 @@ from ...core.clock import poll
 from ...core.jit import jit
 from .base import ActionSet
 from .diagrams.pareto import NO_ITEM
-from .matchings.bipartite import Matchings
-from .routes.paths import Paths
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +37,19 @@ class ExchangeGraph:
 
 
 def exchanges(actions: ActionSet, values: Floats, best: Ints, wanted: Bools) -> ExchangeGraph | None:
-    """Return the exchange graph around ``best``, for matchings and for paths in a DAG; otherwise None.
+    """Return the exchange graph around ``best``, if the set has a `ActionSet.flow_network`.
 
     ``wanted`` marks the items that are in some action but in no optimal one.
     """
     from scipy.sparse import csc_array
     from scipy.sparse.csgraph import dijkstra
 
-    network = _residual_network(actions, values, best)
-    if network is None:
+    if (network := actions.flow_network(best)) is None:
         return None
-    tails, heads, items, costs = network
+    # The residual network turns round the arcs that ``best`` fills.
+    tails, heads, items, full = network
+    gains, (tails, heads) = np.append(values, 0.0)[items], np.where(full, [heads, tails], [tails, heads])
+    items, costs = np.where(full, NO_ITEM, items), np.where(full, gains, -gains)
     n_nodes, rounding = int(max(tails.max(), heads.max())) + 1, TIE * np.abs(values[best]).max(initial=0.0)
     potentials = _potentials(n_nodes, tails, heads, costs, rounding / 64)
     costs = np.maximum(costs + potentials[tails] - potentials[heads], 0.0)
@@ -80,33 +80,6 @@ def exchanges(actions: ActionSet, values: Floats, best: Ints, wanted: Bools) -> 
     return ExchangeGraph(
         tails, heads, items, costs, shortest, balance[np.delete(np.arange(n_nodes), implied)].tocsc()
     )
-
-
-def _residual_network(
-    actions: ActionSet, values: Floats, best: Ints
-) -> tuple[Ints, Ints, Ints, Floats] | None:
-    """Write the set as the 0/1 flows of a network, and turn round the arcs that ``best`` fills."""
-    full = np.zeros(actions.n_items, np.bool_)
-    full[best] = True
-    items = np.arange(actions.n_items)
-    if type(actions) is Paths and not actions.needs_costs:
-        items = items[actions.usable]
-        tails, heads, full = actions.edges.tails[items], actions.edges.heads[items], full[items]
-    elif type(actions) is Matchings:
-        tails, heads, hub = actions.rows, actions.columns + actions.n_rows, actions.n_rows + actions.n_columns
-        # A node that may stay single is joined to a hub: rows are fed by it, and columns drain into it.
-        sides = np.repeat([actions.n_rows, actions.n_columns], [actions.n_rows, actions.n_columns])
-        optional = np.flatnonzero((sides > actions.size) | (not actions.perfect))
-        is_row = optional < actions.n_rows
-        full = np.append(full, np.isin(optional, [tails[best], heads[best]]))
-        tails = np.append(tails, np.where(is_row, hub, optional))
-        heads = np.append(heads, np.where(is_row, optional, hub))
-        items = np.append(items, np.full(len(optional), NO_ITEM))
-    else:
-        return None
-    gains = np.append(values, 0.0)[items]
-    turned = np.where(full, [heads, tails], [tails, heads])
-    return turned[0], turned[1], np.where(full, NO_ITEM, items), np.where(full, gains, -gains)
 
 
 def _components(n_nodes: int, tails: Ints, heads: Ints) -> Ints:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.arrays import Bools, Floats, Ints, Signs
 from ...core.compile.link import link_method
@@ -87,6 +88,7 @@ class Restricted(ActionSet):
         self.whole, self.forbidden = whole, forbidden
         # The bases of a matroid that avoid some items are again the bases of a matroid.
         self.n_items, self.is_matroid = whole.n_items, whole.is_matroid
+        self.has_many_exchanges = whole.has_many_exchanges
 
     @property
     def size(self) -> int:
@@ -125,6 +127,16 @@ class Restricted(ActionSet):
 
     def ordered(self, items: Ints) -> Ints:
         return self.whole.ordered(items)
+
+    def describe(self, items: ArrayLike) -> str:
+        return self.whole.describe(items)
+
+    def flow_network(self, action: Ints) -> tuple[Ints, Ints, Ints, Bools] | None:
+        if (network := self.whole.flow_network(action)) is None:
+            return None
+        tails, heads, items, full = network
+        kept = ~np.isin(items, self.forbidden)
+        return tails[kept], heads[kept], items[kept], full[kept]
 
     def kernel(self) -> Any:
         scratch = np.zeros(self.n_items), np.zeros(self.n_items, np.int8)

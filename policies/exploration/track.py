@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.compile.link import Link, link_method
 from ...core.errors import unknown
+from ...core.families import BernoulliFamily, GaussianFamily
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.exploration.design import balance_link, first_guess
@@ -49,7 +50,7 @@ class Planner(NamedTuple):
         first_guess(rivals, self.anchor)
         tied = False
         for gap in rivals.gaps:
-            tied |= gap <= rivals.evidence.tie[0]
+            tied |= gap == 0
         for item in range(len(shares)):
             shares[item] = 1.0 * (rivals.gaps[item] < math.inf) if tied else self.anchor[item]
             floors[item] = level * self.anchor[item]
@@ -87,6 +88,7 @@ class Tracking(NamedTuple):
     floors: Floats  # the counts below which items are sampled first
     next_plan: Floats
     next_tests: Floats
+    values: Floats  # the estimates, clipped to the range of the means
 
     def choose(self, t: int) -> int:
         """See `Stepper`."""
@@ -106,9 +108,9 @@ class Tracking(NamedTuple):
             self.aim()
         for test in range(2 if self.threshold.log_risk else 1):
             if planning or t >= self.next_tests[test]:
-                needed, toll = self.threshold.by_length(least, most) if test else (level, 0.0)
+                needed, penalty = self.threshold.by_length(least, most) if test else (level, 0.0)
                 short_by = self.shortfall(
-                    self.short_witness if test else self.witness, needed, toll, planning
+                    self.short_witness if test else self.witness, needed, penalty, planning
                 )
                 if short_by <= 0:
                     return STOP
@@ -122,29 +124,31 @@ class Tracking(NamedTuple):
 
     def aim(self) -> None:
         """Aim the rivals at the best action under the estimates. A new one voids the witnesses."""
-        best, n_differing = self.optimiser.best(self.tally.values, self.rng), 0
-        for inside in self.rivals.evidence.inside:
+        for item in range(len(self.values)):
+            self.values[item] = self.rivals.differences.clipped(self.tally.values[item])
+        best, n_differing = self.optimiser.best(self.values, self.rng), 0
+        for inside in self.rivals.differences.inside:
             n_differing += inside
         for item in best:
-            n_differing += -1 if self.rivals.evidence.inside[item] else 1
-        self.rivals.aim(self.tally.values, best)
+            n_differing += -1 if self.rivals.differences.inside[item] else 1
+        self.rivals.aim(self.values, best)
         if n_differing:
             self.witness.starts[1] = self.short_witness.starts[1] = 0
 
-    def shortfall(self, witness: RivalRows, level: float, toll: float, aimed: bool) -> float:
-        """Return the share by which the evidence against some rival is below ``level`` + ``toll`` an item."""
+    def shortfall(self, witness: RivalRows, level: float, penalty: float, aimed: bool) -> float:
+        """Return the share by which some rival's evidence is below ``level`` + ``penalty`` an item."""
         rivals, values, counts, items = self.rivals, self.tally.values, self.tally.counts, witness.row(0)
         for item in items:
-            rivals.evidence.place(item, values[item])
+            rivals.differences.place(item, rivals.differences.clipped(values[item]))
         if len(items):
-            short_by = 1 - rivals.evidence.against(items, counts)[0] / (level + toll * len(items))
+            short_by = 1 - rivals.differences.against(items, counts)[0] / (level + penalty * len(items))
             if short_by > 0:
                 return short_by
         if not aimed:
             self.aim()
-        witness.length[0], rivals.toll[0] = 0, toll
+        witness.length[0], rivals.penalty[0] = 0, penalty
         least = rivals.search(counts, level, witness, False, _PATIENCE)
-        rivals.toll[0] = 0.0
+        rivals.penalty[0] = 0.0
         return 1 - least / level
 
 
@@ -192,7 +196,11 @@ class TrackAndStop(Method):
         bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
         name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")
         level = threshold_of(name, self.delta, exchanges)
-        rivals = new_rivals(exchanges, structure.sd, bernoulli=bernoulli, minimize=structure.minimize)
+        family, variances = (
+            (BernoulliFamily(), np.ones(d)) if bernoulli else (GaussianFamily(), structure.sd**2)
+        )
+        limits = structure.mean_range if structure.has_range else (family.low, family.high)
+        rivals = new_rivals(exchanges, family, variances, limits, structure.minimize)
         rows = with_room(_ROUNDS_OF_RIVALS * d, exchanges.width)
         planner = link_method(
             Planner(rivals, balance_link(rivals), rows, np.zeros(d), np.zeros(d)),
@@ -220,6 +228,7 @@ class TrackAndStop(Method):
                 floors,
                 np.zeros(1),
                 np.zeros(2),
+                np.zeros(d),
             )
             return Stepwise(
                 structure,
@@ -229,7 +238,7 @@ class TrackAndStop(Method):
                 rule=rule,
                 items=items,
                 verdict=verdict,
-                answer=lambda: np.flatnonzero(rivals.evidence.inside),
+                answer=lambda: np.flatnonzero(rivals.differences.inside),
             )
 
         return start

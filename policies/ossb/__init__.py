@@ -1,13 +1,10 @@
 """OSSB, on every problem that has a lower-bound program.
 
-=============  ====================================================================
-`policy`       the parameters, and the choice of a program for a structure
-`state`        the algorithm, written once
-`program`      what the algorithm asks of a kind of problem
-`semibandit`   linear semi-bandits, with their best actions in `leader`
-`matroid`      the quicker test on matroids, plain bandits among them
-`graphs`       feedback graphs and variance matrices
-`cascade`      disjunctive cascades
-`replication`  task replication
-=============  ====================================================================
+`policy` has the parameters, and `state` the algorithm. A round tests the program's constraints at the
+`estimates`. By default `separation` does that through the program itself. The other modules are compiled
+tests for one structure each, which are far quicker.
 """
+
+from . import cascade, graphs, replication, semibandit
+
+__all__ = ["cascade", "graphs", "replication", "semibandit"]

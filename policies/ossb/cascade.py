@@ -1,4 +1,4 @@
-"""OSSB's program on a disjunctive cascade. Its solution lists each inferior item first, before the best."""
+"""OSSB's test on a disjunctive cascade. The solution lists each inferior item first, before the best."""
 
 import math
 from typing import NamedTuple
@@ -11,27 +11,28 @@ from ...core.jit import compiled
 from ...envs.triggered.cascade import CascadeStructure
 from ...oracles.triggered.linked import LinkedOptimiser
 from ..parts.choice import random_argmax
-from .program import Board, Program, empty_board, lifted_chance
+from .estimates import Constraints, ItemEstimates, no_estimates
+from .separation import constraints_of
 
 
 @compiled
-class CascadeJudge(NamedTuple):
-    board: Board
+class CascadeTest(NamedTuple):
+    estimates: ItemEstimates
     optimiser: LinkedOptimiser
     scores: Floats
     rng: np.random.Generator
 
     def lead(self) -> int:
         """Propose the best list, and return the place of its weakest item."""
-        leader, means, weakest = self.optimiser.best(self.board.means, self.rng), self.board.means, 0
-        self.board.propose(leader)
+        leader, means, weakest = self.optimiser.best(self.estimates.means, self.rng), self.estimates.means, 0
+        self.estimates.propose(leader)
         for place in range(len(leader)):
             weakest = place if means[leader[place]] <= means[leader[weakest]] else weakest
         return weakest
 
     def put_first(self, item: int, weakest: int) -> None:
         """Move the item to the head of the proposal. If it is new there, the weakest one leaves."""
-        action, freed = self.board.proposed(), weakest
+        action, freed = self.estimates.proposed(), weakest
         for place in range(len(action)):
             freed = place if action[place] == item else freed
         for place in range(freed, 0, -1):
@@ -42,27 +43,29 @@ class CascadeJudge(NamedTuple):
         self.put_first(item, self.lead())
         return 0
 
-    def test(self, level: float, lift: float) -> int:
-        board, weakest = self.board, self.lead()
-        last = board.proposed()[weakest]
-        bar, below = lifted_chance(board.means[last], lift)
+    def test(self, lift: float) -> int:
+        known, weakest = self.estimates, self.lead()
+        last = known.proposed()[weakest]
+        bar = known.means[last]
         for item in range(len(self.scores)):
-            self.scores[item] = -board.counts[item] * kl_bernoulli(min(board.means[item], below), bar)
-        for item in board.proposed():
+            self.scores[item] = -known.rate(item) * kl_bernoulli(
+                max(min(known.means[item], bar) - lift, 0.0), bar
+            )
+        for item in known.proposed():
             self.scores[item] = -math.inf
         rival = random_argmax(self.scores, self.rng)
-        if -self.scores[rival] >= level:
+        if self.scores[rival] <= -1:
             return 0
-        if board.counts[last] < board.counts[rival]:
+        if known.counts[last] < known.counts[rival]:
             self.put_first(last, weakest)
             return 0
         self.put_first(rival, weakest)
-        board.suspects[0] = rival
+        known.suspects[0] = rival
         return 1
 
 
-def cascade_program(structure: CascadeStructure, rng: np.random.Generator) -> Program:
-    """Return the program of a disjunctive cascade with slots."""
-    n_items = structure.n_items
-    judge = CascadeJudge(empty_board(n_items, structure.size), structure.optimiser(), np.zeros(n_items), rng)
-    return Program(judge.board, judge, np.ones(n_items, np.bool_), structure.sd.min())
+@constraints_of.register
+def _(structure: CascadeStructure, method: str, rng: np.random.Generator) -> Constraints:
+    d, estimates = structure.n_items, no_estimates(structure.n_items, structure.size)
+    test = CascadeTest(estimates, structure.optimiser(), np.zeros(d), rng)
+    return Constraints(estimates, test, np.ones(d, np.bool_), solved=True)

@@ -4,21 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import number
+from ...core.arrays import UNLIMITED, number
+from ...core.compile.link import NO_LINK, link_function, link_method
 from ...core.errors import unknown
-from ...envs.graphs.structure import GraphStructure, SideStructure
+from ...core.families import FAMILIES
+from ...core.jit import is_compiled
 from ...envs.problem import Structure
-from ...envs.replication import ReplicationStructure
-from ...envs.semibandit import SemiBanditStructure
-from ...envs.triggered.cascade import CascadeStructure
-from ...oracles.backends import check_solver, is_back_end
+from ...lowerbounds.dispatch import discover
+from ...lowerbounds.program import find_program
+from ...oracles.backends import check_solver
 from ..base import Policy
-from ..graphs.base import unless_fixed
-from .cascade import cascade_program
-from .graphs import graph_program
-from .replication import replication_program
-from .semibandit import semibandit_program
-from .state import OSSBState, fresh_state
+from .planner import Planner
+from .separation import constraints_of
+from .state import NONE, OSSBState
 
 _METHODS = ("auto", "socp", "glpg", "bundle")
 
@@ -33,17 +31,18 @@ class OSSB(Policy):
     of exploration: it shows the least-seen item if that has at most epsilon · e observations, and otherwise
     plays an action of the program's solution.
 
-    It fits semi-bandits, plain bandits, fixed feedback graphs and variance matrices with Gaussian or
-    Bernoulli rewards, disjunctive cascades, and task replication.
-
     Departures, with which the paper's theorem is not proved:
 
+    - An item with n observations is divided by ln(1 + t/n) in place of ln t, as in IMED and kl-UCB+. That
+      caps what a near-tie can ask, and changes nothing in the limit, where n is of order ln t.
     - Each of the d items is seen once, and at least ln ln (e / d) times.
-    - η_t = lift · sd / ∛t is added to each estimated gap.
     - The leader is played in place of exploring while its own items are seen less than the rival's,
       and on a graph while it shows a rival that has seldom been seen.
     - Of the violated rival's items, the one furthest behind the solution is explored, by that action of the
       solution which shows it and is itself furthest behind. If none is behind, the rival is shown directly.
+    - While over half of the rounds so far have explored, the most violated rival is played in place of the
+      solution, whose actions each mend only a few items. In the limit, exploring rounds are rare.
+    - A decision stands until t, or the count of an item that it shows, has grown by 2%.
     - The program is solved to 5%, once the estimates have moved and e has grown by 15%.
 
     Parameters
@@ -52,11 +51,12 @@ class OSSB(Policy):
         How a semi-bandit's program is solved, as in `lower_bound`: the last two need Gaussian rewards.
         Other problems have only ``"auto"``.
     solver : str
-        The back end of those solves. The test is always made by the dedicated search.
+        The back end of those solves.
     gamma, epsilon : float
         The paper's theorem needs both positive. The defaults are those of its experiments.
-    lift : float
-        The factor in η_t. More lift explores near-ties less, and risks settling on the worse of two actions.
+    lift : float, optional
+        lift · sd / ∛t is added to each estimated gap. That explores near-ties less, and risks settling on
+        the worse of two actions. The default is 0, but 4 on a weakly observable graph.
     """
 
     name = "ossb"
@@ -64,7 +64,7 @@ class OSSB(Policy):
     solver: str = "auto"
     gamma: float = 0.0
     epsilon: float = 0.0
-    lift: float = 1.0
+    lift: float | None = None
 
     def __post_init__(self) -> None:
         if self.method not in _METHODS:
@@ -72,38 +72,45 @@ class OSSB(Policy):
         check_solver(self.solver)
         number(self.gamma, "gamma", least=0, most=1e6)
         number(self.epsilon, "epsilon", least=0, below=1)
-        number(self.lift, "lift", least=1e-6, most=1e6)
+        self.check_optional("lift", least=0, most=1e6)
 
     def refusal(self, structure: Structure) -> str | None:
-        if isinstance(structure, SemiBanditStructure | SideStructure):
-            if structure.family not in ("gaussian", "bernoulli"):
-                return f"needs Gaussian or Bernoulli rewards, not {structure.family} ones"
-            if isinstance(structure, SemiBanditStructure):
-                fits = structure.family == "gaussian" or self.method in ("auto", "socp")
-                return None if fits else "needs Gaussian rewards, or else the method 'auto' or 'socp'"
-            if reason := unless_fixed(structure):
-                return reason
-        elif type(structure) is CascadeStructure:
-            if structure.slots is None or structure.conjunctive or structure.own_oracle:
-                return "needs a cascade that is disjunctive, has slots, and has no oracle of your own"
-        elif not isinstance(structure, ReplicationStructure):
+        discover()
+        if (program := find_program(structure)) is None:
             return f"has no lower-bound program for a {structure.description}"
-        if self.method != "auto":
-            return f"has only the method 'auto' on a {structure.description}"
-        if is_back_end(self.solver) and not isinstance(structure, GraphStructure):
-            return f"has a closed form on a {structure.description}, and takes no solver"
-        return None
+        if structure.family not in FAMILIES:
+            return (
+                f"needs rewards of a family with a divergence, such as Gaussian, not {structure.family} ones"
+            )
+        return program.refusal(structure, self.method, self.solver)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> OSSBState:
-        if isinstance(structure, SemiBanditStructure):
-            program = semibandit_program(structure, self.method, self.solver, rng)
-        elif isinstance(structure, GraphStructure):
-            program = graph_program(structure, self.solver, rng)
-        elif isinstance(structure, CascadeStructure):
-            program = cascade_program(structure, rng)
-        else:
-            assert isinstance(structure, ReplicationStructure)
-            program = replication_program(structure, rng)
-        return fresh_state(
-            program, structure.family, rng, gamma=self.gamma, epsilon=self.epsilon, lift=self.lift
+        estimates, test, needed, solved, lift = constraints_of(structure, self.method, rng)
+        room = 0 if solved else max(len(needed) * (len(estimates.proposal) - 1), len(structure.reach.heads))
+        planner = Planner(structure, estimates, room, self.method, self.solver)
+        links = [
+            link_method(test, name, example)
+            if is_compiled(test)
+            else link_function(getattr(test, name), example)
+            for name, example in (("test", (0.0,)), ("show", (0, 0.0)))
+        ]
+        weighted = structure.family == "gaussian"
+        noise = structure.sd[structure.sd > 0].min(initial=1e100) if weighted else 1.0
+        return OSSBState(
+            float(self.gamma),
+            float(self.epsilon),
+            float(noise * (lift if self.lift is None else self.lift)),
+            structure.reward_family,
+            weighted,
+            *structure.mean_range,
+            needed,
+            estimates,
+            np.zeros(len(needed)),
+            structure.item_precisions if weighted else np.ones(len(needed)),
+            links[0],
+            links[1],
+            NO_LINK if solved else link_function(planner.solve, (0.0,)),
+            planner.plan,
+            np.array([0, UNLIMITED if solved else 0, 0, 0, NONE]),
+            rng,
         )

@@ -1,4 +1,4 @@
-"""OSSB's program on task replication. Its solution explores each server type through its own best action."""
+"""OSSB's test on task replication. The solution explores each server type through its own best action."""
 
 import math
 from typing import NamedTuple
@@ -10,14 +10,15 @@ from ...core.divergence import log_excess
 from ...core.jit import compiled
 from ...envs.replication import ReplicationStructure
 from ..parts.choice import random_argmax
-from .program import Board, Program, empty_board
+from .estimates import Constraints, ItemEstimates, no_estimates
+from .separation import constraints_of
 
 
 @compiled
-class ReplicationJudge(NamedTuple):
-    """The board's items are the server types, and their means the times that one server takes."""
+class ReplicationTest(NamedTuple):
+    """The items are the server types, and their means the times that one server takes."""
 
-    board: Board
+    estimates: ItemEstimates
     costs: Floats
     rewards: Floats
     """One for each number of replicas."""
@@ -27,17 +28,17 @@ class ReplicationJudge(NamedTuple):
     def best_of(self, kind: int) -> float:
         """Propose the best action of a type, and return its mean reward."""
         for extra in range(len(self.rewards)):
-            self.rewards[extra] = -self.board.means[kind] / (extra + 1) - self.costs[kind] * (extra + 1)
+            self.rewards[extra] = -self.estimates.means[kind] / (extra + 1) - self.costs[kind] * (extra + 1)
         extra = random_argmax(self.rewards, self.rng)
-        self.board.proposal[0], self.board.proposal[1] = 1, kind * len(self.rewards) + extra
+        self.estimates.proposal[0], self.estimates.proposal[1] = 1, kind * len(self.rewards) + extra
         return self.rewards[extra]  # type: ignore[no-any-return]
 
     def show(self, item: int, lift: float) -> int:
         self.best_of(item)
         return 0
 
-    def test(self, level: float, lift: float) -> int:
-        board = self.board
+    def test(self, lift: float) -> int:
+        known = self.estimates
         for kind in range(len(self.scores)):
             self.scores[kind] = self.best_of(kind)
         leader = random_argmax(self.scores, self.rng)
@@ -48,18 +49,18 @@ class ReplicationJudge(NamedTuple):
                 longest = max(longest, replicas * (-optimum - self.costs[kind] * replicas))
             self.scores[kind] = -math.inf
             if kind != leader and longest > 0:
-                self.scores[kind] = -board.counts[kind] * log_excess(board.means[kind] / longest - 1 + lift)
-        rival = board.suspects[0] = random_argmax(self.scores, self.rng)
-        violated = -self.scores[rival] < level and board.counts[leader] >= board.counts[rival]
+                self.scores[kind] = -known.rate(kind) * log_excess((known.means[kind] + lift) / longest - 1)
+        rival = known.suspects[0] = random_argmax(self.scores, self.rng)
+        violated = self.scores[rival] > -1 and known.counts[leader] >= known.counts[rival]
         self.best_of(rival if violated else leader)
         return 1 if violated else 0
 
 
-def replication_program(structure: ReplicationStructure, rng: np.random.Generator) -> Program:
-    """Return the program, whose lift is added to the share by which a type's rate must rise."""
+@constraints_of.register
+def _(structure: ReplicationStructure, method: str, rng: np.random.Generator) -> Constraints:
     n_types, replicas = structure.n_types, structure.replicas
     # r replicas take 1/r of one server's time.
     kinds, extras = np.divmod(np.arange(structure.n_items), replicas)
-    board = empty_board(n_types, 1)._replace(sources=kinds, factors=extras + 1.0)
-    judge = ReplicationJudge(board, np.array(structure.cost), np.zeros(replicas), np.zeros(n_types), rng)
-    return Program(board, judge, np.ones(n_types, np.bool_), 1.0)
+    estimates = no_estimates(n_types, 1)._replace(sources=kinds, factors=extras + 1.0)
+    test = ReplicationTest(estimates, np.array(structure.cost), np.zeros(replicas), np.zeros(n_types), rng)
+    return Constraints(estimates, test, np.ones(n_types, np.bool_), solved=True)

@@ -8,6 +8,7 @@ import polyarm as pa
 import pytest
 from click.testing import CliRunner
 from polyarm.cli import cli
+from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.semibandit import newton
 from polyarm.lowerbounds.tracker import Tracker
 
@@ -37,7 +38,7 @@ def test_a_changed_claim_fails(env):
 
 @pytest.mark.parametrize("env", [GAUSSIAN, BERNOULLI, MATROID])
 @pytest.mark.parametrize(
-    ("field", "factor"), [("rates", 0.999), ("prices", 1.001), ("rates", -1), ("prices", np.nan)]
+    ("field", "factor"), [("rates", 0.999), ("shifts", 0.999), ("rates", -1), ("weights", np.nan)]
 )
 def test_false_evidence_proves_nothing(env, field, factor):
     certificate = pa.lower_bound(env).certificate
@@ -45,13 +46,19 @@ def test_false_evidence_proves_nothing(env, field, factor):
         replace(certificate, **{field: getattr(certificate, field) * factor}).check(env)
 
 
-def test_false_actions_and_raises_prove_nothing():
+def test_false_actions_and_shifts_prove_nothing():
     certificate = pa.lower_bound(BERNOULLI).certificate
+    played, moved = list(certificate.played), list(certificate.moved)
     for change, cause in (
-        ({"played": [np.array([0, 1, 2]), *certificate.played[1:]]}, "not an action"),
-        ({"rivals": [np.array([0, 4, 99]), *certificate.rivals[1:]]}, "not an action"),
-        ({"rivals": [np.array([0, 4, 8]), *certificate.rivals[1:]]}, "optimal action"),
-        ({"raises": certificate.raises * 0.99}, "not raised"),
+        ({"played": Batch.of([[0, 1, 2], *played[1:]])}, "not an action"),
+        ({"played": Batch.of([[0, 0, 8], *played[1:]])}, "repeats an item"),
+        ({"played": None}, "lacks a list"),
+        ({"moved": Batch.of([[0, 4, 99], *moved[1:]])}, "does not exist"),
+        ({"moved": Batch.of([[0, 4, 8], *moved[1:]])}, "out of its range"),
+        ({"shifts": certificate.shifts * 9}, "out of its range"),
+        ({"shifts": certificate.shifts * 0.99}, "does not make its rival best"),
+        ({"program": "samples"}, "not an action|out of its range"),
+        ({"program": "other"}, "no program"),
         ({"weights": certificate.weights[1:]}, "must hold"),
     ):
         with pytest.raises(pa.CertificateError, match=cause):
@@ -98,6 +105,22 @@ def test_ctrl_c_gives_the_best_interval_so_far(monkeypatch):
     assert bound.verify()
 
 
+def test_ctrl_c_is_not_lost_when_all_is_proved():
+    with Tracker() as tracker:
+        tracker.offer_lower(1.0)
+        tracker.offer_upper(1.0)
+        raise KeyboardInterrupt
+    assert tracker.status == "interrupted"
+
+
+def test_a_result_says_what_it_assumes_and_claims_nothing_unproved():
+    ring = pa.Paths([(0, 1), (1, 2), (0, 2)], 0, 2)
+    bound = pa.lower_bound(pa.SemiBandit(ring, pa.Gaussian([1, 1, 1]), minimize=True))
+    assert bound.model == "independent Gaussian costs, means in [0, ∞)"
+    assert bound.model in str(bound)
+    assert str(pa.lower_bound(GAUSSIAN, time_limit=0)).startswith("No lower bound was proved")
+
+
 def test_the_history_narrows_to_the_tolerance():
     bound = pa.lower_bound(GAUSSIAN, rtol=1e-8)
     lowers, uppers = np.array(bound.history).T
@@ -120,9 +143,9 @@ def test_progress_shows_the_interval(monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("env", "options", "cause"),
     [
-        (pa.SemiBandit(pa.MSets(3, 2), pa.Beta([1, 2, 3], 2)), {}, "not beta"),
+        (pa.SemiBandit(pa.MSets(3, 2), pa.Beta([1, 2, 3], 2)), {}, "not bounded ones"),
         (pa.Bandit(pa.Gaussian([0, 1], covariance=[[1, 0.5], [0.5, 1]])), {}, "independent"),
-        ("matching-5x5", {}, "No lower bound is known for a str"),
+        ("matching-5x5", {}, "No lower bound is implemented for a str"),
         (GAUSSIAN, {"method": "scop"}, "Did you mean 'socp'"),
         (MATROID, {"solver": "clarabel"}, "Unknown solver"),
         (GAUSSIAN, {"solver": "ortools:cp-sat"}, "These can"),
@@ -139,8 +162,8 @@ def test_refusals(env, options, cause):
 def test_labels_stay_text_in_a_notebook():
     paths = pa.Paths([("<b>", "t"), ("<b>", "m"), ("m", "t")], "<b>", "t")
     bound = pa.lower_bound(pa.SemiBandit(paths, pa.Gaussian([1, 1, 1]), minimize=True))
-    assert "<b>–m" in str(bound)
-    assert "&lt;b&gt;–m" in bound._repr_html_()
+    assert "<b> → m" in str(bound)
+    assert "&lt;b&gt; → m" in bound._repr_html_()
 
 
 @pytest.mark.parametrize("env", [GAUSSIAN, BERNOULLI, MATROID])

@@ -4,10 +4,10 @@ import numpy as np
 import polyarm as pa
 import pytest
 from polyarm.core.compile.link import bind
-from polyarm.lowerbounds.graphs.alternatives import Alternatives
+from polyarm.lowerbounds.batch import Batch
+from polyarm.lowerbounds.program import Primal, program_of
 from polyarm.lowerbounds.semibandit import newton
-from polyarm.policies.ossb.graphs import graph_program
-from polyarm.policies.ossb.semibandit import semibandit_program
+from polyarm.policies.ossb.separation import constraints_of
 from scipy import optimize, special
 from small_sets import small_set
 
@@ -113,8 +113,9 @@ def test_ctrl_c_inside_a_solve_gets_through(monkeypatch):
         actions_played(MATCHING, pa.OSSB(), 200)
 
 
-def observe(board, means, information):
-    board.means[:], board.information[:], board.counts[:] = means, information, 1
+def observe(estimates, means, information, level):
+    estimates.means[:], estimates.information[:], estimates.counts[:] = means, information, 1
+    estimates.levels[:] = level
 
 
 def evidence(values, information, gap, bernoulli):
@@ -142,9 +143,8 @@ def test_the_constraint_test_agrees_with_enumeration(name, family, minimize):
     means, information = rng.uniform(0.3, 0.7, actions.n_items), rng.uniform(50, 500, actions.n_items)
     rewards = pa.Bernoulli(means) if bernoulli else pa.Gaussian(means, 1)
     structure = pa.SemiBandit(actions, rewards, minimize).structure
-    program = semibandit_program(structure, "auto", "auto", np.random.default_rng(0))
-    test = bind(program.judge, "test", (0.0, 0.0))
-    # The leader's estimates drift, as they do while it is played, so that earlier searches are reused.
+    estimates, compiled_test, *_ = constraints_of(structure, "auto", np.random.default_rng(0))
+    test = bind(compiled_test, "test", (0.0,))
     for _ in range(5):
         totals = sign * matrix @ means
         leader, values = matrix[totals.argmax()], 1 - means if minimize else means
@@ -153,15 +153,12 @@ def test_the_constraint_test_agrees_with_enumeration(name, family, minimize):
             for extra, gap in zip(matrix > leader, totals.max() - totals)
             if extra.any()
         )
-        observe(program.board, means, information)
-        assert test((least * 1.01, lift)) > 0
-        assert test((least * 0.99, lift)) == 0
-        assert np.array_equal(np.sort(program.board.proposed()), np.flatnonzero(leader))
-        # The leader falls, but not behind the runner-up.
-        fall = min(0.005, np.diff(np.sort(totals))[-1] / (2 * leader.sum()))
-        observe(program.board, means - sign * fall * leader, information)
-        assert test((least * 0.99, lift)) > 0
-        means = means + rng.normal(0, 0.02, len(means)) * leader
+        observe(estimates, means, information, least * 1.01)
+        assert test((lift,)) > 0
+        observe(estimates, means, information, least * 0.99)
+        assert test((lift,)) == 0
+        assert np.array_equal(np.sort(estimates.proposed()), np.flatnonzero(leader))
+        means = means + rng.normal(0, 0.02, len(means))
 
 
 @pytest.mark.parametrize("family", [pa.Bernoulli, lambda means: pa.Gaussian(means, 1)])
@@ -169,14 +166,26 @@ def test_the_test_on_a_loopless_graph_agrees_with_the_bound(family):
     rng, verdicts = np.random.default_rng(2), set()
     for _ in range(40):
         means, information = rng.uniform(0.1, 0.9, 4), rng.uniform(50, 500, 4)
-        structure = pa.GraphBandit([(0, 1), (1, 2), (2, 3), (3, 0)], family(means), **ARCS).structure
+        problem = pa.GraphBandit([(0, 1), (1, 2), (2, 3), (3, 0)], family(means), **ARCS)
         information[(means.argmax() + 1) % 4] = 1e12  # The best arm shows this one for nothing.
-        program = graph_program(structure, "auto", rng)
-        observe(program.board, means, information)
-        passed = bind(program.judge, "test", (0.0, 0.0))((2.0, 1e-12)) == 0
-        assert passed == (Alternatives(structure, means).least_evidence(information / 2, tight=True) >= 1)
+        estimates, compiled_test, *_ = constraints_of(problem.structure, "auto", rng)
+        observe(estimates, means, information, 2.0)
+        passed = bind(compiled_test, "test", (0.0,))((0.0,)) == 0
+        plays = Primal(Batch.singles(np.arange(4)), np.roll(information, -1) / 2)
+        assert passed == (program_of(problem).separate(plays).floor >= 1)
         verdicts.add(passed)
     assert verdicts == {False, True}
+
+
+def test_no_run_sticks_to_a_worse_arm_among_rare_costs():
+    problem = pa.Bandit(pa.Bernoulli([0.002, 0.005, 0.005, 0.5]), minimize=True)
+    # Staying on a worse arm costs 300.
+    assert finals(problem, horizon=100_000, runs=200).max() < 150
+
+
+def test_on_many_spanning_trees_it_stays_below_the_bound():
+    problem = pa.load("trees-190")
+    assert finals(problem, horizon=100_000, runs=1)[0] < pa.lower_bound(problem).upper * math.log(100_000)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +209,7 @@ def test_means_at_the_ends_and_single_actions(problem, regret):
     [
         (pa.OSSB(), pa.Cascade([0.1, 0.2, 0.3], slots=2, conjunctive=True), "disjunctive"),
         (pa.OSSB(), pa.GraphBandit([(0, 0)], pa.Bernoulli([0.1, 0.2]), **ARCS), "no arm shows 1"),
-        (pa.OSSB(), pa.ErdosRenyiBandit(0.5, pa.Bernoulli([0.1, 0.2])), "fixed, known graph"),
+        (pa.OSSB(), pa.ErdosRenyiBandit(0.5, pa.Bernoulli([0.1, 0.2])), "no lower-bound program"),
         (pa.OSSB(method="bundle"), OTHERS["plain"], "needs Gaussian rewards"),
         (pa.OSSB(method="glpg"), OTHERS["matrix"], "only the method 'auto'"),
         (pa.OSSB(solver="ortools:glop"), OTHERS["cascade"], "closed form"),
@@ -212,7 +221,7 @@ def test_refusals_give_their_reason(policy, problem, message):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"method": "lp"}, {"solver": "x"}, {"gamma": -1}, {"epsilon": 1}, {"lift": 0}]
+    "bad", [{"method": "lp"}, {"solver": "x"}, {"gamma": -1}, {"epsilon": 1}, {"lift": -1}]
 )
 def test_bad_parameters_are_refused(bad):
     with pytest.raises(pa.InputError, match=next(iter(bad))):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Bools, flag, integer, item_list
+from ....core.arrays import Bools, Ints, flag, integer, item_list
 from ....core.errors import InputError
 from ....core.names import Labels
 from ...backends.linear import LinearModel
@@ -41,6 +41,8 @@ class Matchings(ActionSet):
     >>> Matchings(2, 2).argmax([1, 5, 4, 2]).tolist()
     [1, 2]
     """
+
+    has_many_exchanges = True
 
     def __init__(
         self, rows: Any = None, columns: int | None = None, perfect: bool = True, *, edges: Any = None
@@ -122,6 +124,19 @@ class Matchings(ActionSet):
         graph = csr_array((np.ones(len(arcs[0])), arcs), shape=(hub + 1, hub + 1))
         _, parts = connected_components(graph, connection="strong")
         return np.asarray(parts[rows] == parts[owners[columns]])
+
+    def flow_network(self, action: Ints) -> tuple[Ints, Ints, Ints, Bools]:
+        """Return the edges from rows to columns, and a hub for the nodes that may stay single."""
+        tails, heads, hub = self.rows, self.columns + self.n_rows, self.n_rows + self.n_columns
+        sides = np.repeat([self.n_rows, self.n_columns], [self.n_rows, self.n_columns])
+        optional, items = np.flatnonzero((sides > self.size) | (not self.perfect)), np.arange(self.n_items)
+        is_row = optional < self.n_rows
+        return (
+            np.append(tails, np.where(is_row, hub, optional)),
+            np.append(heads, np.where(is_row, optional, hub)),
+            np.append(items, np.full(len(optional), -1)),
+            np.append(np.isin(items, action), np.isin(optional, [tails[action], heads[action]])),
+        )
 
     def kernel(self) -> Assignment:
         rows, columns = self.rows, self.columns

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ....core.arrays import Bools, Ints, Signs, item_list
+from ....core.arrays import Bools, Floats, Ints, Signs, item_list
 from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
 from ....core.frozen import edited
@@ -18,10 +18,13 @@ from ..diagrams.pareto import TOO_MANY_LABELS
 from ..diagrams.searched import SearchedSet
 from ..edges import Edges
 from ..operations import FRONTIER_EXAMPLE, IN, Frontier
+from ..threshold import ThresholdOracle
 from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
 from .index_search import route_index_search
 from .router import Router, router
 from .simpath import path_diagram
+
+_SMALL = 100  # edges, up to which the exact oracle is quick at any weights
 
 
 def _refuse(*_: object) -> NoReturn:
@@ -156,6 +159,28 @@ class Paths(SearchedSet):
         except InputError:
             return False
         return True
+
+    def flow_network(self, action: Ints) -> tuple[Ints, Ints, Ints, Bools] | None:
+        """Return the graph itself, if it has no cycle."""
+        if self.needs_costs:
+            return None
+        items = np.flatnonzero(self.usable)
+        return self.edges.tails[items], self.edges.heads[items], items, np.isin(items, action)
+
+    @cached_property
+    def threshold_oracle(self) -> ThresholdOracle:
+        """On a large undirected graph, a search by least-cost flows."""
+        from .detours import detours
+
+        return (
+            detours(self) if self.n_items > _SMALL and not self.edges.directed else super().threshold_oracle
+        )
+
+    def pricing_oracles(self, values: Floats, best: Ints) -> Any:
+        """Return searches over walks, on a large graph with cycles."""
+        from .pricing import pricing_oracles
+
+        return pricing_oracles(self, values, best) if self.n_items > _SMALL and self.needs_costs else None
 
     def build_diagram(self) -> Diagram | None:
         """Return the graph itself if it has no cycle, and else the diagram of its simple paths, if narrow."""

@@ -7,6 +7,7 @@ import polyarm as pa
 import pytest
 from exploration_cases import MEANS, SMALL_SETS, TREES, G, table
 from polyarm.core.arrays import UNLIMITED
+from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.certificate import Certificate
 from polyarm.oracles.exploration.neighbours import Exchanges
 from polyarm.oracles.exploration.rivals import new_rivals
@@ -117,8 +118,9 @@ def test_gaps_evidence_and_bound_match_enumeration(name, family):
             return min(evidence_by_definition(env, -x if env.minimize else x, counts) for x in rivals)
 
         counts = np.exp(rng.uniform(1, 6, d))
+        known = env.structure
         search = new_rivals(
-            Exchanges(actions), rewards.sd, bernoulli=family == "bernoulli", minimize=env.minimize
+            Exchanges(actions), known.reward_family, known.dispersions, known.support, env.minimize
         )
         search.aim(env.values, env.best_action)
         found = search.search(counts, 1e4, with_room(1, d), False, UNLIMITED)
@@ -164,7 +166,7 @@ def test_ties_single_actions_and_limits():
         assert short.status.endswith("limit")
         assert short.lower <= 193.968 <= short.upper < math.inf
         assert short.verify()
-    with pytest.raises(pa.InputError, match="not for beta"):
+    with pytest.raises(pa.InputError, match="not bounded ones"):
         pa.sample_bound(pa.Bandit(pa.Beta([1, 2], 1)))
 
 
@@ -173,9 +175,9 @@ def test_certificates_survive_json_and_expose_tampering(env):
     result = pa.sample_bound(env)
     proof = Certificate.from_dict(json.loads(json.dumps(result.certificate.to_dict())))
     assert replace(result, certificate=proof).verify()
-    starved = np.append(proof.counts[0] / 2, proof.counts[1:])
-    changes = [{"shifts": proof.shifts * 0.99}, {"prices": -proof.prices}, {"counts": starved}]
-    changes += [{"items": np.roll(proof.items, 1)}, {"items": proof.items + 50}, {"best": proof.best[1:]}]
+    starved, (starts, items) = np.append(proof.rates[0] / 2, proof.rates[1:]), vars(proof.moved).values()
+    changes = [{"shifts": proof.shifts * 0.99}, {"weights": -proof.weights}, {"rates": starved}]
+    changes += [{"moved": Batch(starts, np.roll(items, 1))}, {"moved": Batch(starts, items + 50)}]
     forged = [replace(result, certificate=replace(proof, **change)) for change in changes]
     for each in [*forged, replace(result, lower=result.lower * 1.00001)]:
         with pytest.raises(pa.CertificateError):
@@ -227,11 +229,6 @@ def test_every_library_gives_the_bound(solver):
 def test_a_forged_swap_is_refused():
     proof = pa.sample_bound(G).certificate
     # Edge 3 closes a cycle with edges 0 and 1, so it cannot replace edge 2.
-    parts = {
-        "starts": np.array([0, 2]),
-        "items": np.array([3, 2]),
-        "shifts": np.zeros(2),
-        "prices": np.ones(1),
-    }
+    parts = {"moved": Batch.of([[3, 2]]), "shifts": np.zeros(2), "weights": np.ones(1)}
     with pytest.raises(pa.CertificateError, match="not an action"):
         replace(proof, **parts).check(G)

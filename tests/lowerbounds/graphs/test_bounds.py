@@ -10,9 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polyarm.lowerbounds.certificate import Certificate
-from polyarm.lowerbounds.graphs.alternatives import Alternatives
 from polyarm.lowerbounds.graphs.finite_time import information_needed
-from polyarm.lowerbounds.graphs.program import AsymptoticProgram
 from polyarm.oracles.graphs.simplex import tableau
 from scipy import sparse
 from scipy.optimize import linprog
@@ -79,10 +77,9 @@ def test_arcs_are_read_in_their_direction(edges, domination, value, rates):
 
 def test_certificate_of_the_ring():
     bound = pa.lower_bound(pa.GraphBandit(RING, pa.Gaussian(MEANS, 0.5)))
-    assert bound.certificate.rates == pytest.approx([0, 125 / 18, 50 / 9, 0, 0])
-    assert dict(zip(bound.certificate.arms, bound.certificate.multipliers)) == pytest.approx(
-        {2: 1.25, 3: 5 / 9}
-    )
+    assert {arm: rate for (arm,), rate in bound.allocation} == pytest.approx({1: 125 / 18, 2: 50 / 9})
+    weights = dict(zip(bound.certificate.moved.entries, bound.certificate.weights))
+    assert weights == pytest.approx({2: 1.25, 3: 5 / 9})
     assert bound.free_arms.tolist() == [0]
 
 
@@ -185,8 +182,8 @@ def test_a_solve_that_is_cut_short_says_so():
     ("options", "field"),
     [
         ({}, "rates"),
-        ({}, "multipliers"),
-        ({}, "shares"),
+        ({}, "weights"),
+        ({}, "shifts"),
         ({"horizon": 10**6, "worst_case_regret": 5000}, "plays"),
         ({"horizon": 10**6, "worst_case_regret": 5000}, "prices"),
         ({"method": "minimax", "horizon": 10**6}, "count"),
@@ -202,24 +199,6 @@ def test_certificates_survive_json_but_not_tampering(options, field):
     forged = dataclasses.replace(copy, **{field: value + 1 if field == "count" else value[::-1] / 2})
     with pytest.raises(pa.CertificateError):
         dataclasses.replace(bound, certificate=forged).verify()
-
-
-def test_the_program_serves_estimates_without_a_problem():
-    rng = np.random.default_rng(2)
-    graph = pa.FeedbackGraph.from_matrix(blind_matrix(rng, 6))
-    program = AsymptoticProgram(pa.GraphStructure(graph, family="gaussian", sd=1))
-    for _ in range(20):
-        means = rng.random(6)
-        plan, bound = (
-            program.solve(means, rtol=1e-6),
-            pa.lower_bound(pa.GraphBandit(graph, pa.Gaussian(means))),
-        )
-        assert plan.upper == pytest.approx(bound.value, rel=2e-6)
-        evidence = Alternatives(program.structure, means).least_evidence(
-            plan.rates @ program.weights, tight=True
-        )
-        assert evidence == pytest.approx(1, abs=1e-3)
-    assert program.solve(np.zeros(6), gap_floor=0.1).upper < math.inf
 
 
 def test_the_warm_simplex_method_stays_optimal():
@@ -292,7 +271,7 @@ def test_minimax_bounds():
 @pytest.mark.parametrize(
     ("rewards", "options", "message"),
     [
-        (pa.Beta([1, 2], 2), {}, "gaussian and bernoulli"),
+        (pa.Beta([1, 2], 2), {}, "not bounded ones"),
         (pa.Gaussian([0, 1], covariance=[[1, 0.5], [0.5, 1]]), {}, "independent"),
         (pa.Bernoulli([0.2, 0.4]), {"horizon": 100, "worst_case_regret": 5}, "gaussian rewards"),
         (pa.Gaussian([0, 1]), {"horizon": 100}, "both horizon and"),

@@ -13,9 +13,9 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from polyarm.core.clock import time_limit
 from polyarm.lowerbounds.semibandit import newton
+from polyarm.lowerbounds.semibandit.bounds import Bounds
 from polyarm.lowerbounds.semibandit.cone import circulations
-from polyarm.lowerbounds.semibandit.ends import Ends
-from polyarm.lowerbounds.semibandit.gaps import Gaps, Means
+from polyarm.lowerbounds.semibandit.gaps import Gaps, Optimum
 from polyarm.lowerbounds.semibandit.penalty import Penalty
 from polyarm.lowerbounds.semibandit.projection import Projection
 from polyarm.lowerbounds.tracker import Tracker
@@ -29,6 +29,10 @@ CASES = {
 }
 TARGETS = {"glpg": 2e-2, "bundle": 1e-3}
 HARD = CASES["gaussian-matching-4x4-ties"]
+
+
+def gaps_of(env):
+    return Gaps(Optimum(env.structure, env.means))
 
 
 def solve(case, method, **options):
@@ -54,7 +58,7 @@ def random_problem(actions, seed):
 
 def improved(improve, env, rtol, lift=0.0):
     tracker = Tracker(rtol)
-    improve(Ends(Gaps(Means.of(env), lift), tracker), "auto")
+    improve(Bounds(Gaps(Optimum(env.structure, env.means), lift), tracker))
     return tracker
 
 
@@ -96,8 +100,8 @@ def test_inner_maximum_against_enumeration(name, share):
     actions, matrix = small_set(name)
     rng = np.random.default_rng(1)
     means = rng.random(actions.n_items)
-    gaps = Gaps.of(pa.SemiBandit(actions, pa.Gaussian(means, sd=0.5)))
-    counts, penalty = gaps.usual * rng.uniform(0.001, 0.3, len(gaps)) ** 2, Penalty(gaps, exact=False)
+    gaps = gaps_of(pa.SemiBandit(actions, pa.Gaussian(means, sd=0.5)))
+    counts, penalty = gaps.unit_counts * rng.uniform(0.001, 0.3, len(gaps)) ** 2, Penalty(gaps, exact=False)
     held, values = matrix[:, gaps.items], matrix @ means
     held, losses = held[held.any(axis=1)], (values.max() - values)[held.any(axis=1)]
     least = np.full(len(gaps), np.inf)
@@ -117,8 +121,8 @@ def test_inner_maximum_against_enumeration(name, share):
 
 def test_projection_by_hand():
     """The one rival has gap 1 and shows both items, so α plays of it score α + (α − target)², for α ≥ ½."""
-    gaps = Gaps.of(pa.SemiBandit(pa.Matchings(2, 2), pa.Gaussian([1, 0.5, 0.5, 1], sd=0.5)))
-    projection = Projection(gaps, circulations(gaps), gaps.usual, "auto")
+    gaps = gaps_of(pa.SemiBandit(pa.Matchings(2, 2), pa.Gaussian([1, 0.5, 0.5, 1], sd=0.5)))
+    projection = Projection(gaps.unit_counts, circulations(gaps), gaps.unit_counts, "auto")
     step = projection.solve(np.array([9.0, 9.0]), np.ones(2))
     assert step.counts == pytest.approx([8.5, 8.5], rel=1e-5)
     assert step.prices == pytest.approx([0.5, 0.5], rel=1e-4)
@@ -194,3 +198,14 @@ def test_only_the_exact_variants_skip_the_budgeted_oracle(method, monkeypatch):
     monkeypatch.setattr(Decider, "solve", lambda *args: calls.append(None) or original(*args))
     solve(HARD, method, max_iterations=2)
     assert bool(calls) != method.endswith("exact")
+
+
+def test_glpg_takes_every_step_on_the_budgeted_oracle(monkeypatch):
+    def refuse(*_, **__):
+        raise AssertionError("a step used the exact search")
+
+    monkeypatch.setattr("polyarm.lowerbounds.semibandit.penalty.violated_rivals", refuse)
+    env = pa.SemiBandit(pa.Matchings(6, 6), pa.Gaussian(np.random.default_rng(0).uniform(0.1, 1, 36), sd=0.5))
+    bound = pa.lower_bound(env, "glpg", rtol=5e-3)
+    assert bound.status == "optimal"
+    assert bound.lower <= pa.lower_bound(env).value <= bound.upper

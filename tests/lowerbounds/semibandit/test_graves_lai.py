@@ -10,18 +10,21 @@ import polyarm as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.semibandit import newton
-from polyarm.lowerbounds.semibandit.batch import Batch
+from polyarm.lowerbounds.semibandit.bounds import Bounds
 from polyarm.lowerbounds.semibandit.caratheodory import fewest
-from polyarm.lowerbounds.semibandit.certificate import Plays
-from polyarm.lowerbounds.semibandit.ends import Ends
-from polyarm.lowerbounds.semibandit.gaps import Gaps, Means
+from polyarm.lowerbounds.semibandit.gaps import Gaps, Optimum, Plays
 from polyarm.lowerbounds.semibandit.separation import violated_rivals
 from polyarm.lowerbounds.tracker import Tracker
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 CASES = {case["name"]: case for case in json.loads((Path(__file__).parent / "cases.json").read_text())}
+
+
+def gaps_of(env):
+    return Gaps(Optimum(env.structure, env.means))
 
 
 def assert_solves(bound, case):
@@ -94,7 +97,7 @@ def test_both_ends_hold_on_every_action(kind, bernoulli, minimize, tied, seed):
     d = actions.n_items
     means = rng.integers(0, 6, d) / 5 if tied else rng.random(d)
     rewards = pa.Bernoulli(means) if bernoulli else pa.Gaussian(means - 0.4, 10 ** rng.uniform(-1, 1, d))
-    env = pa.SemiBandit(actions, rewards, minimize)
+    env = pa.SemiBandit(actions, rewards, minimize, mean_range=(None, None))
     bound = pa.lower_bound(env)
     assert bound.status == "optimal"
     assert bound.verify()
@@ -218,7 +221,7 @@ def test_the_search_of_cycles_agrees_with_that_of_actions(shape, perfect, seed, 
 
 
 def test_an_unfinished_search_proves_no_upper_end(monkeypatch):
-    monkeypatch.setattr("polyarm.lowerbounds.semibandit.program._FIRST_PATIENCE", 1e-3)
+    monkeypatch.setattr("polyarm.lowerbounds.semibandit.generation._FIRST_PATIENCE", 1e-3)
     rng = np.random.default_rng(0)
     env = pa.SemiBandit(pa.Matchings(7, 7), pa.Bernoulli(rng.random(49)))
     first, last = pa.lower_bound(env, max_iterations=1), pa.lower_bound(env)
@@ -232,11 +235,11 @@ def test_a_restart_from_earlier_lists_takes_fewer_rounds():
     actions, means, sd = pa.Knapsack(rng.integers(1, 20, 30), 60), rng.random(30), np.ones(30)
 
     def solve(means, start=None):
-        ends = Ends(Gaps(Means(actions, means, sd, False)), Tracker(1e-6))
-        return newton.improve(ends, start=start), ends.tracker
+        bounds = Bounds(gaps_of(pa.SemiBandit(actions, pa.Gaussian(means, sd))), Tracker(1e-6))
+        newton.improve(bounds, start)
+        return bounds.tracker
 
-    lists, _ = solve(means)
-    (_, cold), (_, warm) = solve(means + 1e-4 * sd), solve(means + 1e-4 * sd, lists)
+    cold, warm = solve(means + 1e-4 * sd), solve(means + 1e-4 * sd, solve(means))
     assert warm.status == "optimal"
     assert warm.upper == pytest.approx(cold.upper, rel=2e-6)
     assert len(warm.history) <= len(cold.history)
@@ -244,8 +247,8 @@ def test_a_restart_from_earlier_lists_takes_fewer_rounds():
 
 def test_the_reduction_keeps_the_counts_at_no_greater_cost():
     env = pa.load(CASES["gaussian-matching-4x4"]["instance"])
-    gaps = Gaps.of(env)
-    every = gaps.rows(Batch.of(env.actions))
+    gaps = gaps_of(env)
+    every = gaps.listed(Batch.of(env.actions))
     spread = Plays(every, np.random.default_rng(0).random(24)).take(every.gaps > 0)
     few = fewest(gaps, spread)
     assert len(few.rates) <= len(gaps)
@@ -256,8 +259,8 @@ def test_the_reduction_keeps_the_counts_at_no_greater_cost():
 @pytest.mark.parametrize("name", ["gaussian-matching-4x4", "bernoulli-matching-5x3", "bernoulli-ring-routes"])
 def test_separation_finds_a_violation_exactly_when_there_is_one(name):
     env, rng = pa.load(CASES[name]["instance"]), np.random.default_rng(0)
-    gaps, optimal = Gaps.of(env), pa.lower_bound(env).observations
-    every = gaps.rows(Batch.of(env.actions))
+    gaps, optimal = gaps_of(env), pa.lower_bound(env).observations
+    every = gaps.listed(Batch.of(env.actions))
     every = every.take(every.gaps > 0)
     for _ in range(30):
         counts = (optimal[gaps.items] + 1e-3) * rng.uniform(1, 1.3, len(gaps))

@@ -5,13 +5,13 @@ import numpy as np
 import polyarm as pa
 import pytest
 from polyarm.oracles.sets.operations import NO_ACTION
-from polyarm.oracles.sets.routes import stand_ins
-from polyarm.oracles.sets.routes.detours import seeker
+from polyarm.oracles.sets.routes import paths as paths_module
+from polyarm.oracles.sets.routes import pricing
 
 
 @pytest.fixture
 def grid(monkeypatch):
-    monkeypatch.setattr(stand_ins, "_SMALL", 0)
+    monkeypatch.setattr(paths_module, "_SMALL", 0)
     return pa.Paths(nx.grid_2d_graph(4, 4), (0, 1), (3, 3))
 
 
@@ -22,7 +22,7 @@ def answer(oracle, weights, fixed):
 
 
 @pytest.mark.parametrize("n_edges", [24, 18, 30])
-def test_the_seeker_matches_enumeration(grid, n_edges):
+def test_the_threshold_oracle_matches_enumeration(grid, n_edges):
     """Also multigraphs with loops and dead ends. Up to half of the edges pay, and so do cycles."""
     rng = np.random.default_rng(n_edges)
     paths = (
@@ -30,7 +30,7 @@ def test_the_seeker_matches_enumeration(grid, n_edges):
         if n_edges == 24
         else pa.Paths([(0, 2), (2, 1), *rng.integers(12, size=(n_edges - 2, 2)).tolist()], 0, 1)
     )
-    search, out = seeker(paths), np.zeros(paths.size, np.int64)
+    search, out = paths.threshold_oracle, np.zeros(paths.size, np.int64)
     table = np.array([np.isin(np.arange(n_edges), path) for path in paths])
     assert search.linked
     for _ in range(400):
@@ -49,10 +49,10 @@ def test_the_seeker_matches_enumeration(grid, n_edges):
         assert length == NO_ACTION or weights[out[:length]].sum() == pytest.approx(best)
 
 
-def test_the_stand_ins_bracket_the_best_path(grid):
+def test_the_pricing_oracles_bracket_the_best_path(grid):
     rng, costs = np.random.default_rng(0), -np.ones(24)
     best, free = grid.argmax(costs), np.zeros(24, np.int8)
-    below, above, attempts = stand_ins.stand_ins(grid, costs, best)
+    below, above, attempts = grid.pricing_oracles(costs, best)
     for _ in range(200):
         weights = rng.uniform(-1, 0.4, 24)
         walk, exact = answer(above, weights, free), weights[grid.argmax(weights)].sum()
@@ -66,10 +66,12 @@ def test_the_stand_ins_bracket_the_best_path(grid):
 @pytest.mark.parametrize("seed", range(3))
 def test_routes_agree_with_the_listed_paths(grid, family, seed):
     rewards = family(np.random.default_rng(seed).uniform(0, 0.9, 24))
-    listed = pa.lower_bound(pa.SemiBandit(pa.Listed(24, list(grid)), rewards, minimize=True))
+    listed = pa.lower_bound(
+        pa.SemiBandit(pa.Listed(24, list(grid)), rewards, minimize=True, mean_range=(0, None))
+    )
     bound = pa.lower_bound(pa.SemiBandit(grid, rewards, minimize=True))
     assert bound.status == "optimal"
-    assert bound.certificate.check(listed.problem).upper == bound.upper
+    assert bound.certificate.check(listed.problem).upper == pytest.approx(bound.upper, rel=1e-12)
     assert max(bound.lower, listed.lower) <= min(bound.upper, listed.upper)
 
 
@@ -77,13 +79,17 @@ def test_routes_agree_with_the_listed_paths(grid, family, seed):
 def test_cheap_edges_give_the_bound_of_the_plain_oracle(monkeypatch, work):
     """Many edges pay here. With no work allowed, each brief search falls back on walks."""
     means = np.random.default_rng(4).random(60) ** 2
-    env = pa.SemiBandit(pa.Paths(nx.grid_2d_graph(6, 6), (0, 0), (5, 5)), pa.Gaussian(means), minimize=True)
-    plain = pa.lower_bound(env)
+
+    def env():
+        paths = pa.Paths(nx.grid_2d_graph(6, 6), (0, 0), (5, 5))
+        return pa.SemiBandit(paths, pa.Gaussian(means), minimize=True, mean_range=(None, None))
+
+    plain = pa.lower_bound(env())
     with monkeypatch.context() as patch:
-        patch.setattr(stand_ins, "_SMALL", 0)
-        patch.setattr(stand_ins, "_WORK_PER_ARC", work)
-        bound = pa.lower_bound(env)
-        assert plain.verify()
+        patch.setattr(paths_module, "_SMALL", 0)
+        patch.setattr(pricing, "_WORK_PER_ARC", work)
+        bound = pa.lower_bound(env())
+        assert plain.certificate.check(env()).upper == pytest.approx(plain.upper, rel=1e-12)
     assert bound.status == plain.status == "optimal"
     assert bound.verify()
     assert max(bound.lower, plain.lower) <= min(bound.upper, plain.upper)

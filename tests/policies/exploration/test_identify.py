@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from exploration_cases import MEANS, SMALL_SETS, TREES, G
 from polyarm.cli import cli
 from polyarm.core.arrays import UNLIMITED
+from polyarm.core.families import GaussianFamily
 from polyarm.oracles.exploration.neighbours import Exchanges
 from polyarm.oracles.exploration.rivals import new_rivals
 from polyarm.oracles.exploration.rows import with_room
@@ -56,10 +57,12 @@ def test_noise_free_runs(method, samples, counts):
 
 def test_stopping_rule_arithmetic():
     exchanges = Exchanges(TREES)
-    rivals = new_rivals(exchanges, G.rewards.sd, bernoulli=False, minimize=False)
+    rivals = new_rivals(exchanges, GaussianFamily(), G.rewards.sd**2, (-math.inf, math.inf), False)
     rivals.aim(G.means, G.best_action)
     counts = np.full(5, 100.0)
-    swaps = [rivals.evidence.against(np.array(pair), counts)[0] for pair in [(0, 3), (1, 3), (1, 4), (2, 4)]]
+    swaps = [
+        rivals.differences.against(np.array(pair), counts)[0] for pair in [(0, 3), (1, 3), (1, 4), (2, 4)]
+    ]
     assert swaps == pytest.approx([9, 4, 25, 4])
     assert rivals.search(counts, math.inf, with_room(0, 0), False, UNLIMITED) == pytest.approx(4)
     levels = [threshold_of(kind, 0.05, exchanges).at(500, 100.0) for kind in ("sub-gaussian", "bernoulli")]

@@ -1,6 +1,6 @@
-"""Quick stand-ins, from below and from above, for the heaviest simple path where cycles may pay.
+"""Quick oracles, from below and from above, for the heaviest simple path where cycles may pay.
 
-That problem is NP-hard, and hardest when many cycles pay. The first two stand-ins are one label-correcting
+That problem is NP-hard, and hardest when many cycles pay. The first two oracles are one label-correcting
 search with a label on each arc, which never turns straight back.
 """
 
@@ -11,18 +11,16 @@ import numpy as np
 from ....core.arrays import TIE, Floats, Ints, Signs
 from ....core.compile.link import link_method
 from ....core.jit import borrow, compiled
-from ..base import ActionSet
 from ..operations import ARGMAX_EXAMPLE, Oracle
 from .adjacency import Adjacency, adjacency
 from .paths import Paths
 
 _NONE = -1
 _WORK_PER_ARC = 1000  # of a brief search
-_SMALL = 100  # edges, up to which the exact oracle is quick at any weights
 
 
 @compiled
-class Rambler(NamedTuple):
+class WalkSearch(NamedTuple):
     """The search, and its room. Position -1 of the arrays by arc is the empty walk at the source."""
 
     simple: bool
@@ -84,12 +82,7 @@ class Rambler(NamedTuple):
         return length
 
 
-def is_large_routing(paths: Paths) -> bool:
-    """Return whether these are plain routes on a graph with cycles, so large that paying edges matter."""
-    return type(paths) is Paths and paths.needs_costs and paths.n_items > _SMALL
-
-
-class StandIns(NamedTuple):
+class PricingOracles(NamedTuple):
     """Oracles that take milliseconds at any weights."""
 
     paths: Oracle
@@ -101,10 +94,8 @@ class StandIns(NamedTuple):
     """The best path if a brief exact search finds it, and else the same as ``walks``."""
 
 
-def stand_ins(actions: ActionSet, values: Floats, best: Ints) -> StandIns | None:
+def pricing_oracles(actions: Paths, values: Floats, best: Ints) -> PricingOracles | None:
     """Return them for a large graph with cycles and no negative cost. ``best`` is optimal for ``values``."""
-    if not isinstance(actions, Paths) or not is_large_routing(actions):
-        return None
     kept = actions.usable if not actions.edges.directed else actions.allowed
     if values[kept].max() > 0:
         return None
@@ -114,10 +105,10 @@ def stand_ins(actions: ActionSet, values: Floats, best: Ints) -> StandIns | None
     came_from = np.append(np.repeat(np.arange(n_nodes), np.diff(arcs.starts)), _NONE)
     labels, queue, queued = (np.zeros(room, np.int64) for _ in range(3))
     visited = np.zeros((room, n_nodes // 64 + 1), np.int64)
-    paths = Rambler(True, arcs, *ends, best, np.zeros(room), labels, came_from, visited, queue, queued)
+    paths = WalkSearch(True, arcs, *ends, best, np.zeros(room), labels, came_from, visited, queue, queued)
     below, above = (
         link_method(each, "argmax", ARGMAX_EXAMPLE) for each in (paths, paths._replace(simple=False))
     )
     search = actions.search(patient=True, fallback=above)._replace(argmax_work=_WORK_PER_ARC * room)
     links = below, above, link_method(search, "argmax", ARGMAX_EXAMPLE)
-    return StandIns(*(Oracle(link, actions.n_items, room + len(best)) for link in links))
+    return PricingOracles(*(Oracle(link, actions.n_items, room + len(best)) for link in links))

@@ -1,12 +1,14 @@
-"""Lists of actions, packed into arrays."""
+"""Many lists of items, such as actions, packed into two arrays."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import Bools, Floats, Ints
+from ..core.arrays import Bools, Floats, Ints
+from ..oracles.kernels.arcs import Arcs, matrix_of
 
 
 def sums(groups: Ints, values: Floats, size: int) -> Floats:
@@ -32,6 +34,11 @@ class Batch:
         """Cut ``entries`` into lists of the given lengths."""
         return cls(np.append(0, np.cumsum(lengths, dtype=np.int64)), np.asarray(entries, np.int64))
 
+    @classmethod
+    def singles(cls, items: Ints) -> "Batch":
+        """Make a list of each item."""
+        return cls(np.arange(len(items) + 1), items)
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 
@@ -46,6 +53,19 @@ class Batch:
     def lengths(self) -> Ints:
         """The length of each list."""
         return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def owners(self) -> Ints:
+        """The list of each entry."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def tolist(self) -> list[list[int]]:
+        """Return plain lists."""
+        return [each.tolist() for each in self]
+
+    def matrix(self, width: int, values: Floats | None = None) -> Any:
+        """Return the sparse matrix with a row for each list, which holds ones or the given values."""
+        return matrix_of(Arcs(self.starts, self.entries), width, values)
 
     def spread(self, values: Floats) -> Floats:
         """Repeat each list's value for each of its entries."""
@@ -62,12 +82,30 @@ class Batch:
         result[filled] = operation.reduceat(values, self.starts[:-1][filled])
         return result
 
+    def positions(self, chosen: Ints | Bools) -> Ints:
+        """Return where the entries of the chosen lists are."""
+        lengths = self.lengths[chosen]
+        return np.repeat(self.starts[1:][chosen] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+
     def take(self, chosen: Ints | Bools) -> "Batch":
         """Return the chosen lists."""
-        lengths = self.lengths[chosen]
-        ends = np.cumsum(lengths)
-        positions = np.repeat(self.starts[1:][chosen] - ends, lengths) + np.arange(lengths.sum())
-        return Batch(np.append(0, ends), self.entries[positions])
+        return Batch.sized(self.lengths[chosen], self.entries[self.positions(chosen)])
+
+    def distinct(self) -> tuple[Ints, Ints]:
+        """Return where each distinct list first stands, whatever its order, and each list's group."""
+        return np.unique(self._keys(), return_index=True, return_inverse=True)[1:]
+
+    def without(self, others: "Batch") -> "Batch":
+        """Return the distinct lists that are not among ``others``."""
+        first = self.distinct()[0]
+        return self.take(first[~np.isin(self._keys()[first], others._keys())])
+
+    def _keys(self) -> Any:
+        """Return a hash of each list, with 64 bits."""
+        mixed = (self.entries.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        for _ in range(2):
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+        return self.reduce(np.add, mixed)
 
     def renumber(self, numbers: Ints) -> "Batch":
         """Replace each entry by its new number, and drop those whose number is negative."""

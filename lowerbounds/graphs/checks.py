@@ -1,15 +1,23 @@
-"""What the certificates of this folder share."""
+"""What the certificates at a finite horizon share."""
 
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.errors import InputError
 from ...envs.graphs.problems import GraphBandit
-from ..certificate import Allocation, demand
+from ...envs.graphs.structure import GraphStructure
+from ..proof import Allocation, demand
 
 AIM = 1e-8
 """Steps are so cheap that a solve goes on to this relative width, even if ``rtol`` is larger."""
+
+
+def require_gaussian(structure: GraphStructure, what: str) -> None:
+    """Raise an error unless the outcomes are Gaussian."""
+    if structure.family != "gaussian":
+        raise InputError(f"{what} is implemented for gaussian rewards, not {structure.family} ones.")
 
 
 def demand_graph(problem: Any) -> None:

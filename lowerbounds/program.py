@@ -1,0 +1,204 @@
+"""The one program behind every asymptotic bound, on regret or on samples (Graves and Lai, 1997):
+
+    min Σ_x c_x η_x   over η ≥ 0,   subject to   Σ_x η_x KL_x(θ, λ) ≥ 1 for every confusing λ.
+
+Here η_x is the rate at which action x is played, and c_x is its gap for regret, or 1 for samples. An
+*alternative* λ is a vector of means in the learner's set. It is *confusing* if another action is best
+under it and, for regret, if the optimal actions cannot tell it from θ. The dual program is
+
+    max Σ_λ q_λ   over q ≥ 0,   subject to   Σ_λ q_λ KL_x(θ, λ) ≤ c_x for every action x.
+
+A structure states its program by four operations, in a subclass of `Program`. From them come the solver
+(`cutting`), the check (`certificate`) and the policy OSSB. `cascade` and `graphs/program` are short examples.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..core.arrays import Floats, Ints
+from ..core.errors import InputError
+from ..envs.problem import Problem, Structure
+from .batch import Batch, sums
+from .proof import Allocation, demand
+from .tracker import Tracker
+
+
+class Alternatives(NamedTuple):
+    """Alternative k adds shifts to the means of ``items[k]``. ``shifts`` lines up with ``items.entries``."""
+
+    items: Batch
+    shifts: Floats
+
+    def take(self, chosen: Any) -> "Alternatives":
+        """Return the chosen alternatives."""
+        return Alternatives(self.items.take(chosen), self.shifts[self.items.positions(chosen)])
+
+    def join(self, other: "Alternatives") -> "Alternatives":
+        """Return these alternatives and then the others."""
+        return Alternatives(self.items + other.items, np.append(self.shifts, other.shifts))
+
+
+class Primal(NamedTuple):
+    """An allocation η. If it is feasible, its cost is an upper end of the constant."""
+
+    actions: Batch
+    rates: Floats
+
+    def halfway(self, other: "Primal") -> "Primal":
+        """Return the mean of two allocations."""
+        first, groups = (both := self.actions + other.actions).distinct()
+        return Primal(both.take(first), sums(groups, np.append(self.rates, other.rates) / 2, len(first)))
+
+
+class Dual(NamedTuple):
+    """Weights q on alternatives. If they are dual feasible, their sum is a lower end of the constant."""
+
+    alternatives: Alternatives
+    weights: Floats
+
+
+class Separation(NamedTuple):
+    """The most confusing alternatives for an allocation."""
+
+    alternatives: Alternatives
+    floor: float
+    """It is proved that no alternative has less evidence, Σ_x η_x KL_x(θ, λ), than this."""
+
+
+class Pricing(NamedTuple):
+    """The actions that are best to add, for weights on alternatives."""
+
+    actions: Batch
+    overload: float
+    """It is proved that the weights are dual feasible once divided by this, which is at least 1."""
+
+
+NO_ALTERNATIVES = Alternatives(Batch.of(), np.zeros(0))
+
+
+class Program(ABC):
+    """The program of one structure at some means: the true ones, or a learner's estimates.
+
+    A ``lift`` is added to the gap that each rival must make up. A learner uses it where its estimates
+    nearly tie. With a lift, the value is no longer the constant of a lower bound.
+    """
+
+    name: ClassVar[str] = "regret"
+    """Tells apart the programs of one structure, in `register_program` and in certificates."""
+
+    unit: ClassVar[str] = "regret per ln T"
+
+    caveat: ClassVar[str] = ""
+    """What to say after the structure's model, if the program assumes more."""
+
+    aim: ClassVar[float] = math.inf
+    """A relative width that is so cheap to reach that a solve goes on to it, even if less is asked."""
+
+    method = "cutting planes"
+    """The name of what solved it."""
+
+    obstacle: str | None = None
+    """Why the constant is infinite, if it is."""
+
+    def __init__(self, structure: Structure, means: Floats, lift: float = 0.0) -> None:
+        self.structure, self.means, self.lift = structure, means, lift
+
+    @classmethod
+    def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
+        """Return why a learner cannot solve the program so, to follow the learner's name; or None."""
+        return None if method == "auto" else f"has only the method 'auto' on a {structure.description}"
+
+    @abstractmethod
+    def costs(self, actions: Batch) -> Floats:
+        """Return c_x for each action."""
+
+    @abstractmethod
+    def divergences(self, actions: Batch, alternatives: Alternatives) -> Any:
+        """Return KL_x(θ, λ) as a sparse matrix, with a row an action and a column an alternative."""
+
+    @abstractmethod
+    def separate(self, primal: Primal, level: float = math.inf) -> Separation:
+        """Return the most confusing alternatives. A search may stop once its floor is ``level``."""
+
+    def price(self, dual: Dual) -> Pricing:
+        """Return the actions that break the dual's constraints. By default `start` lists all that can."""
+        actions = self.start().actions
+        ratios = self.divergences(actions, dual.alternatives) @ dual.weights / self.costs(actions)
+        return Pricing(actions.take(ratios > 1), float(ratios.max(initial=1.0)))
+
+    @abstractmethod
+    def start(self) -> Primal:
+        """Return positive rates for some actions of positive cost, which together show every alternative."""
+
+    def check_actions(self, actions: Batch) -> None:
+        """Raise a `CertificateError` unless each list is an action. By default, it is one item."""
+        demand((actions.lengths == 1).all(), "it plays something that is not an action")
+
+    @abstractmethod
+    def check_alternatives(self, alternatives: Alternatives) -> None:
+        """Raise a `CertificateError` unless each alternative is confusing, or a limit of such ones."""
+
+    def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
+        """Offer the tracker a `Primal` and a `Dual`, from a closed form or a faster method.
+
+        Return whether that is all; otherwise cutting planes go on from there. ``earlier`` holds a solve
+        for nearby means.
+        """
+        return False
+
+    def thinned(self, primal: Primal) -> Primal:
+        """Return an allocation that is as good, on few actions."""
+        return Primal(primal.actions.take(primal.rates > 0), primal.rates[primal.rates > 0])
+
+    def allocation(self, primal: Primal) -> Allocation:
+        """Return an allocation as users see it."""
+        return list(zip(primal.actions.tolist(), primal.rates.tolist()))
+
+    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
+        """Return what explains a solution whose two ends differ by the share ``width``."""
+        return {}
+
+    @property
+    def best_action(self) -> Ints:
+        """An optimal action. By default, the arm with the best mean."""
+        return np.array([self.means.argmin() if self.structure.minimize else self.means.argmax()])
+
+
+P = TypeVar("P", bound=type[Program])
+
+_programs: dict[tuple[type, str], type[Program]] = {}
+
+
+def register_program(kind: type[Structure]) -> Callable[[P], P]:
+    """Make the decorated class the program, under its ``name``, of a class of structures."""
+
+    def decorate(program: P) -> P:
+        _programs[kind, program.name] = program
+        return program
+
+    return decorate
+
+
+def find_program(structure: Structure, name: str = "regret") -> type[Program] | None:
+    """Return the class of a structure's program, if it has one. The most specific structure wins."""
+    return next(
+        (_programs[kind, name] for kind in type(structure).__mro__ if (kind, name) in _programs), None
+    )
+
+
+def has_program(problem: object, name: str = "regret") -> bool:
+    """Return whether a problem has this program. One whose means change has none."""
+    return isinstance(problem, Problem) and problem.stationary and bool(find_program(problem.structure, name))
+
+
+def program_of(problem: Any, name: str = "regret") -> Program:
+    """Return the program of a problem, at its true means."""
+    if (program := find_program(problem.structure, name)) is None or not problem.stationary:
+        raise InputError(f"This lower bound is not implemented for {problem!r}.")
+    if hasattr(problem, "rewards") and not problem.rewards.independent:
+        raise InputError("The lower bound needs independent items, but these rewards have a covariance.")
+    return program(problem.structure, problem.means)
