@@ -8,13 +8,13 @@ import numpy as np
 
 from ...core import clock
 from ...core.arrays import Ints
-from ..backends import ModelBuilder
 from ..kernels.arcs import arcs_in
+from ..models import clique_cover_ip
 from .domination import SetCover
 from .graph import as_graph
 from .greedy import greedy_acyclic, greedy_cliques
 from .independence import Packing
-from .reductions import absorb, edge_cliques
+from .reductions import absorb
 from .rough import hurried
 from .search import (
     GraphNumber,
@@ -26,6 +26,7 @@ from .search import (
     incidence,
     integer_solver,
     least_cost,
+    linear_form,
     refine,
     row_sets,
 )
@@ -72,33 +73,20 @@ class CliqueCover(Part):
 
     def _colour(self, solver: str) -> None:
         """Give each node one of as many colours as the greedy cover has cliques."""
-        from scipy import sparse
-
         with suppress(clock.TimeUp), clock.time_limit(clock.time_left() / 2):
             self._apart.refine(solver)
         self.bound = max(self.bound, len(self._apart.witness))
         nodes, size, n_colours = list(self._neighbours), self.size, len(self.witness)
         if self.closed or not affordable(n_colours * (size**2 - sum(map(len, self._neighbours.values())))):
             return
-        strangers = {node: self._neighbours.keys() - self._neighbours[node] - {node} for node in nodes}
-        apart = incidence(
-            [*edge_cliques(strangers), *([node] for node in nodes if not strangers[node])], nodes
+        shows, apart = (
+            incidence(self._neighbours.values(), nodes),
+            list(map(nodes.index, self._apart.witness)),
         )
-        # Column (colour, node), and then one that says whether the colour is used. The nodes of an
-        # independent set get the first colours, which breaks most of the symmetry.
-        fixed = np.zeros((n_colours, size + 1))
-        fixed[range(len(self._apart.witness)), [nodes.index(node) for node in self._apart.witness]] = 1
-        builder = ModelBuilder()
-        columns = builder.add_columns(fixed.size, fixed.ravel(), 1, integer=True).reshape(fixed.shape)
-        builder.add_entries(size, np.arange(size), columns[:, :-1], 1, lower=1)
-        one_colour = sparse.hstack([apart, sparse.csr_array(-np.ones((apart.shape[0], 1)))])
-        builder.add_rows(sparse.block_diag([one_colour] * n_colours), upper=0)
-        pairs = np.column_stack([columns[:-1, -1], columns[1:, -1]])
-        builder.add_entries(len(pairs), np.arange(len(pairs))[:, None], pairs, [1, -1], lower=0)
-        chosen, bound = least_cost(builder, 1.0 * (columns.ravel() % (size + 1) == size), solver)
+        chosen, bound = least_cost(*linear_form(clique_cover_ip(shows, n_colours, apart)), solver)
         cliques: dict[int, list[int]] = {}
-        for colour, k in (divmod(column, size + 1) for column in chosen or ()):
-            if k < size:
+        for colour, k in (divmod(column, size) for column in chosen or ()):
+            if colour < n_colours:
                 cliques.setdefault(colour, []).append(nodes[k])
         self._offer(list(cliques.values()) or self.witness, bound)
 

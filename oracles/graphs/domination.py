@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core import clock
-from ...core.arrays import Bools
-from ..backends import ModelBuilder
+from ...core.arrays import Bools, Floats
+from ..backends import is_back_end, solve_linear
 from ..kernels.arcs import arcs_in, matrix_of
+from ..models import dominating_set_lp, domination_ip
 from .covering import CoveringProgram, checked_lp_solver
 from .graph import FeedbackGraph, as_graph
 from .greedy import greedy_cover, least_weight
@@ -24,6 +25,7 @@ from .search import (
     confirm,
     integer_solver,
     least_cost,
+    linear_form,
     numbered,
     refine,
     row_sets,
@@ -48,10 +50,7 @@ class SetCover(Part):
         self.bound = max(self.bound, math.ceil(relaxed.lower - ROUNDING))
         if self.closed or not affordable(matrix.nnz):
             return
-        builder = ModelBuilder()
-        builder.add_columns(self.size, upper=1, integer=True)
-        builder.add_rows(matrix.T, lower=1)
-        chosen, bound = least_cost(builder, ones, solver)
+        chosen, bound = least_cost(*linear_form(domination_ip(matrix)), solver)
         if chosen is not None:
             self.witness = min(self.witness, [self._names[k] for k in chosen], key=len)
         self.bound = int(max(self.bound, bound))
@@ -167,12 +166,25 @@ def fractional_domination(
         return fractional_cover(graph.matrix, graph.labels, solver)
 
 
+def _by_model(matrix: Any, solver: str) -> tuple[Floats, float]:
+    """Solve `dominating_set_lp`. Return its point and its dual's value, each scaled until it is feasible."""
+    problem = dominating_set_lp(matrix)
+    if solve_linear(problem, solver).status != "optimal":
+        return np.ones(matrix.shape[0]), 0.0
+    weights, prices = problem.var_dict["z"].value.clip(min=0), problem.constraints[0].dual_value
+    prices = np.zeros(matrix.shape[1]) if prices is None else np.ravel(prices).clip(min=0)
+    return weights / (weights @ matrix).min(), float(prices.sum() / max((matrix @ prices).max(), 1.0))
+
+
 def fractional_cover(matrix: Any, labels: Sequence[Hashable], solver: str = "auto") -> GraphNumber:
     """Return γ_f of a sparse 0/1 matrix whose rows play and whose columns, none of them empty, are seen."""
     n_rows, n_columns = matrix.shape
     weights, lower, status = np.ones(n_rows), 0.0, "time-limit"
     if not hurried(matrix):
-        weights, _, lower, _ = CoveringProgram(matrix, solver).solve(np.ones(n_rows), np.ones(n_columns))
+        if is_back_end(solver):
+            weights, lower = _by_model(matrix, solver)
+        else:
+            weights, _, lower, _ = CoveringProgram(matrix, solver).solve(np.ones(n_rows), np.ones(n_columns))
         status = "inexact" if clock.time_left() else "time-limit"
     if weights.sum() - lower > _PRECISION * lower:
         greedy = greedy_cover(sets := arcs_in(matrix))

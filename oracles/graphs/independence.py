@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ...core import clock
-from ..backends import ModelBuilder
 from ..kernels.arcs import arcs_of, tails_of
+from ..models import acyclic_subgraph_ip, independence_ip
 from .branching import search_dense
 from .graph import as_graph
 from .greedy import greedy_acyclic, greedy_cliques
-from .reductions import absorb, edge_cliques
+from .reductions import absorb, bypass
 from .rough import hurried, rough_packing
 from .search import (
     GraphNumber,
@@ -24,6 +24,7 @@ from .search import (
     incidence,
     integer_solver,
     least_cost,
+    linear_form,
     numbered,
     refine,
     row_sets,
@@ -34,8 +35,8 @@ class Packing(Part):
     """The most nodes with no two of them neighbours, and with no cycle along ``successors``."""
 
     def __init__(self, neighbours: Neighbours, successors: Neighbours | None = None) -> None:
-        self.size, self._neighbours = len(neighbours), neighbours
-        self._arcs = [(tail, head) for tail, heads in (successors or {}).items() for head in heads]
+        self.size, self._neighbours, self._successors = len(neighbours), neighbours, successors or {}
+        self._arcs = [(tail, head) for tail, heads in self._successors.items() for head in heads]
         nodes = list(neighbours)
         before = after = links = numbered(neighbours.values(), nodes)
         if self._arcs:
@@ -54,17 +55,16 @@ class Packing(Part):
             return
         if not affordable(sum(map(len, self._neighbours.values())) + 4 * len(self._arcs)):
             return
-        nodes, size, builder = list(self._neighbours), self.size, ModelBuilder()
-        builder.add_columns(size, upper=1, integer=True)
-        builder.add_rows(incidence(list(edge_cliques(self._neighbours)), nodes), upper=1)
+        nodes, size = list(self._neighbours), self.size
+        shows = incidence(self._neighbours.values(), nodes)
         if self._arcs:
-            # rank(tail) + 1 <= rank(head) + size (2 - x(tail) - x(head))
-            ends = numbered(self._arcs, nodes).heads.reshape(-1, 2)
-            ranks = builder.add_columns(size, upper=size - 1, integer=True)
-            rows, columns = np.arange(len(ends))[:, None], np.hstack([ends, ranks[ends]])
-            builder.add_entries(len(ends), rows, columns, [size, size, 1, -1], upper=2 * size - 1)
+            builder, costs = linear_form(
+                acyclic_subgraph_ip(shows + incidence(self._successors.values(), nodes))
+            )
             builder.add_rows(incidence(self._triangles(), nodes), upper=2)
-        chosen, bound = least_cost(builder, np.where(np.arange(builder.n_columns) < size, -1.0, 0.0), solver)
+        else:
+            builder, costs = linear_form(independence_ip(shows))
+        chosen, bound = least_cost(builder, costs, solver)
         self.witness = max(self.witness, [nodes[k] for k in chosen or () if k < size], key=len)
         self.bound = int(min(self.bound, -bound))
 
@@ -129,9 +129,13 @@ def is_independent(matrix: Any, arms: Any) -> bool:
     return len(set(arms)) == len(arms) and bool((inside.row == inside.col).all())
 
 
-def _acyclic_parts(matrix: Any, mutual: Any) -> list[Part]:
+def _acyclic_parts(matrix: Any) -> list[Part]:
     from scipy.sparse.csgraph import connected_components
 
+    reduced, arms = row_sets(matrix), range(matrix.shape[0])
+    bypass(reduced, row_sets(matrix.T))
+    matrix = incidence((reduced.get(arm, ()) for arm in arms), arms)
+    mutual = matrix * matrix.T
     # No set holds both ends of a mutual pair, so only cycles of one-way arcs need ranks.
     one_way = (matrix - mutual).tocoo()
     strong = connected_components(one_way, connection="strong")[1]
@@ -139,7 +143,8 @@ def _acyclic_parts(matrix: Any, mutual: Any) -> list[Part]:
     one_way.eliminate_zeros()
     neighbours, successors = row_sets(mutual), row_sets(one_way)
     parts: list[Part] = []
-    for part in components(row_sets(mutual + one_way + one_way.T)):
+    linked = row_sets(mutual + one_way + one_way.T)
+    for part in components({arm: linked[arm] for arm in reduced}):
         pairs, arcs = ({node: each[node] for node in part} for each in (neighbours, successors))
         parts += [Packing(pairs, arcs)] if any(arcs.values()) else _independent_parts(pairs)
     return parts
@@ -156,8 +161,8 @@ def acyclic_subgraph(
 
     graph, solver = as_graph(graph), integer_solver(solver)
     with clock.time_limit(time_limit):
-        matrix, mutual = graph.matrix, graph.matrix * graph.matrix.T
-        parts = [rough_packing(matrix, mutual)] if hurried(matrix) else _acyclic_parts(matrix, mutual)
+        matrix = graph.matrix
+        parts = [rough_packing(matrix, matrix * matrix.T)] if hurried(matrix) else _acyclic_parts(matrix)
         result = _solved("acyclic subgraph", parts, solver, largest_search, graph.labels)
     inside = graph.matrix[result.witness][:, result.witness]
     confirm(connected_components(inside, connection="strong")[0] == result.lower, "acyclic")

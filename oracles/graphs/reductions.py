@@ -1,4 +1,4 @@
-"""Smaller graphs and tighter rows, for independent sets and clique covers."""
+"""Smaller graphs and tighter rows, for independent sets, acyclic sets and clique covers."""
 
 from collections.abc import Iterator
 
@@ -28,6 +28,30 @@ def absorb(neighbours: Neighbours) -> list[tuple[int, int]]:
             else:
                 own.add(v)
     return absorbed
+
+
+def bypass(successors: Neighbours, predecessors: Neighbours) -> None:
+    """Shrink a directed graph without changing its largest acyclic set.
+
+    Every cycle through a node with one predecessor, or one successor, also passes that other node. So the
+    node can be taken: it loses its arcs, and its predecessors point to its successors. A node that gets a
+    loop in this way cannot be taken, and is removed. It stops when half of the time left is spent.
+    """
+    waiting, kept = set(successors), clock.time_left() / 2
+    while waiting and 0 < clock.time_left() >= kept:
+        node = waiting.pop()
+        before, after = predecessors[node] - {node}, successors[node] - {node}
+        looped = node in successors[node]
+        if not looped and min(len(before), len(after)) > 1:
+            continue
+        for others, sets, new in ((before, successors, after), (after, predecessors, before)):
+            for other in others:
+                sets[other].remove(node)
+                sets[other].update(() if looped else new)
+        successors[node], predecessors[node] = set(), set()
+        if looped:
+            del successors[node]
+        waiting |= before | after
 
 
 def edge_cliques(neighbours: Neighbours) -> Iterator[list[int]]:

@@ -22,8 +22,10 @@ ROUNDING = 1e-6
 MOST_ENTRIES = 2_000_000
 """No larger integer model is built."""
 
-_ENTRIES_A_SECOND = 200_000
-"""About the rate at which the slowest library loads a model, which it does without watching the clock."""
+_NO_LIMIT = 2.0**62
+
+_ENTRIES_A_SECOND = 100_000
+"""About the rate at which a model is built and loaded, which happens without watching the clock."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +130,25 @@ def affordable(entries: float) -> bool:
     if entries <= MOST_ENTRIES and entries >= _ENTRIES_A_SECOND * clock.time_left():
         raise clock.TimeUp
     return entries <= MOST_ENTRIES
+
+
+def linear_form(model: Any) -> tuple[ModelBuilder, Floats]:
+    """Return the rows of a linear OR-Tools model, which any back end can take, and the costs to minimise."""
+    proto, builder = model.proto, ModelBuilder()
+    lower, upper = np.array([list(each.domain) for each in proto.variables]).T
+    builder.add_columns(len(lower), lower, upper, integer=True)
+    rows = [
+        (list(row.vars), list(row.coeffs), list(row.domain)) for row in (c.linear for c in proto.constraints)
+    ]
+    if rows:
+        columns, values, sides = zip(*rows)
+        numbers, limits = (
+            np.repeat(np.arange(len(rows)), list(map(len, columns))),
+            np.array(sides, np.float64),
+        )
+        limits[np.abs(limits) > _NO_LIMIT] *= math.inf
+        builder.add_entries(len(rows), numbers, np.concatenate(columns), np.concatenate(values), *limits.T)
+    return builder, np.bincount(list(proto.objective.vars), list(proto.objective.coeffs), len(lower))
 
 
 def least_cost(builder: ModelBuilder, costs: Floats, solver: str) -> tuple[list[int] | None, float]:

@@ -195,3 +195,25 @@ def test_real_graphs(data, name, expected):
     for number, value in zip(("independence", "domination", "fractional_domination"), expected):
         found = NUMBERS[number](graph)
         assert (found.lower, found.upper) == pytest.approx((value, value))
+
+
+def test_long_directed_cycles_need_no_solver(monkeypatch):
+    monkeypatch.delattr("polyarm.oracles.graphs.search.open_model")
+    ring = nx.cycle_graph(5001, nx.DiGraph)
+    chorded = nx.DiGraph([*ring.edges, *((node + 7, node) for node in range(0, 4990, 10))])
+    for graph, expected in ((ring, 5000), (chorded, 5001 - 499)):
+        found = pa.oracles.acyclic_subgraph(graph)
+        assert (found.lower, found.upper) == (expected, expected)
+
+
+@pytest.mark.parametrize("name", ["independence", "acyclic_subgraph", "clique_cover", "domination"])
+def test_the_public_models_match_enumeration(name):
+    from ortools.sat.python import cp_model
+
+    solver = cp_model.CpSolver()
+    solver.parameters.num_workers = 1
+    for matrix in map(random_matrix, range(8)):
+        status = solver.solve(getattr(pa.models, f"{name}_ip")(pa.FeedbackGraph.from_matrix(matrix)))
+        assert (solver.objective_value if status == cp_model.OPTIMAL else math.inf) == enumerated(matrix)[
+            name
+        ]
