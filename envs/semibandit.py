@@ -127,10 +127,18 @@ class SemiBandit(Problem):
         noise = known_noise(rewards)
         self.actions, self.rewards, self.minimize = actions, rewards, bool(minimize)
         self._stated_range = {} if mean_range is None else {"mean_range": Range.of(mean_range).spec()}
-        if mean_range is None and self.minimize and actions.needs_costs and rewards.means.min() >= 0:
+        if (
+            mean_range is None
+            and self.minimize
+            and actions.needs_costs
+            and (rewards.means[actions.maybe_usable] >= 0).all()
+        ):
             mean_range = (0, None)
         self.structure = SemiBanditStructure(actions, minimize=minimize, mean_range=mean_range, **noise)
-        self.mean_range.require(rewards.means)
+        if not self.mean_range.holds(rewards.means).all():  # An item in no action may have any mean.
+            self.mean_range.require(
+                np.where(actions.maybe_usable, rewards.means, rewards.means.clip(*self.mean_range))
+            )
 
     @property
     def mean_range(self) -> Range:

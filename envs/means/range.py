@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from ...core.arrays import Floats, require
+from ...core.arrays import Bools, Floats, require
 from ...core.errors import InputError
 from ...core.ranges import range_ends
 
@@ -23,9 +23,13 @@ class Range(NamedTuple):
             raise InputError(f"mean_range {ends} leaves no room in {cls(*support)}, where the outcomes lie.")
         return result
 
+    def holds(self, means: Floats) -> Bools:
+        """Return which means lie in the range."""
+        return (self.low <= means) & (means <= self.high)
+
     def require(self, means: Floats) -> None:
         """Raise an error that names the first mean outside the range."""
-        require((self.low <= means) & (means <= self.high), means, "means", f"lie in mean_range, {self}")
+        require(self.holds(means), means, "means", f"lie in mean_range, {self}")
 
     def spec(self) -> list[float | None]:
         """Return the ``mean_range`` of an instance file."""

@@ -80,15 +80,6 @@ class _ItemSearch(NamedTuple):
 
 
 @compiled
-class _Shifted(NamedTuple):
-    link: Link
-    shift: float
-
-    def decide(self, means: Floats, spreads: Floats, level: float) -> int:
-        return self.link.call((means + self.shift, spreads, level))
-
-
-@compiled
 class _ExactBudgets(NamedTuple):
     work: Workspace
     problem: Rounded
@@ -255,13 +246,6 @@ def divergence_decider(
     """
     kind = DivergenceIndex(*_EXAMPLE, FAMILIES[family], -1.0 if minimize else 1.0, float(high))
     return _index_decider(actions, kind, solver if family == "gaussian" else "native")
-
-
-def kl_decider(actions: ActionSet, shift: float = 0.0) -> Decider:
-    """Maximise the Bernoulli index. For costs, pass 1 - means and ``shift=-1``."""
-    decider = divergence_decider(actions, "bernoulli", 1 + shift, shift < 0)
-    decider.state = _Shifted(link_method(decider.state, "decide", _EXAMPLE), shift)
-    return decider
 
 
 def aescb_decider(actions: ActionSet, solver: str = "auto", method: str = "auto") -> Decider:

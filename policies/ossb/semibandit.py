@@ -10,7 +10,7 @@ from ...core.compile.link import Link
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.evidence import new_evidence
-from ...oracles.indexes.deciders import escb_decider, kl_decider
+from ...oracles.indexes.deciders import divergence_decider, escb_decider
 from ...oracles.indexes.lagrangian import BEST, VALUE, Workspace
 from .estimates import Constraints, no_estimates
 from .matroid import Leader, MatroidTest
@@ -22,7 +22,8 @@ class SemiBanditTest(NamedTuple):
     leader: Leader
     decide: Link
     work: Workspace
-    bernoulli: bool
+    factor: float
+    """What turns 1/w into a spread: 2 for ESCB's own index, and else 1."""
     values: Floats
     spreads: Floats
 
@@ -32,8 +33,8 @@ class SemiBanditTest(NamedTuple):
     def test(self, lift: float) -> int:
         known, best, sign = self.leader.estimates, self.leader.find(), self.leader.optimiser.sign
         for item in range(len(self.values)):
-            self.values[item] = self.bernoulli - known.means[item] if sign < 0 else known.means[item]
-            self.spreads[item] = (2 - self.bernoulli) / known.rate(item) if known.counts[item] else 0.0
+            self.values[item] = sign * known.means[item]
+            self.spreads[item] = self.factor / known.rate(item) if known.counts[item] else 0.0
         optimum, size, fewest = 0.0, 0.0, math.inf
         for item in best:
             self.spreads[item], fewest = 0.0, min(fewest, known.counts[item])
@@ -63,7 +64,10 @@ def _(structure: SemiBanditStructure, method: str, rng: np.random.Generator) -> 
         return Constraints(
             estimates, MatroidTest(leader, actions.flips, evidence, np.zeros(d)), needed, method == "auto"
         )
-    bernoulli = structure.family == "bernoulli"
-    decider = kl_decider(actions, -float(structure.minimize)) if bernoulli else escb_decider(actions)
-    test = SemiBanditTest(leader, decider.link, decider.work, bernoulli, np.zeros(d), np.zeros(d))
+    high = -structure.mean_range.low if structure.minimize else structure.mean_range.high
+    if structure.family == "gaussian" and high == math.inf:
+        decider, factor = escb_decider(actions), 2.0
+    else:
+        decider, factor = divergence_decider(actions, structure.family, high, structure.minimize), 1.0
+    test = SemiBanditTest(leader, decider.link, decider.work, factor, np.zeros(d), np.zeros(d))
     return Constraints(estimates, test, needed)

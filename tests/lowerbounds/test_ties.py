@@ -58,3 +58,10 @@ def test_an_item_in_no_action_changes_no_bound(seed, mean, sd, minimize):
     padded = pa.SemiBandit(pa.Listed(6, actions), pa.Gaussian([*means, mean], [*sds, sd]), minimize)
     for bound in pa.lower_bound, pa.sample_bound:
         assert bound(padded).value == pytest.approx(bound(plain).value, rel=2e-4)
+
+
+def test_a_dead_end_of_negative_cost_leaves_the_range_of_routes():
+    edges, costs = [(0, 1), (1, 2), (2, 3), (0, 3), (1, 9)], [0.1, 0.1, 2, 1, -5]
+    plain, padded = (pa.SemiBandit(pa.Paths(edges[:d], 0, 3), pa.Gaussian(costs[:d]), True) for d in (4, 5))
+    assert padded.mean_range == (0, np.inf)
+    assert pa.lower_bound(padded).value == pytest.approx(pa.lower_bound(plain).value, rel=2e-4)

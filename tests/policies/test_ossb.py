@@ -177,6 +177,23 @@ def test_the_test_on_a_loopless_graph_agrees_with_the_bound(family):
     assert verdicts == {False, True}
 
 
+@pytest.mark.parametrize("family", [pa.Bernoulli, lambda means: pa.Gaussian(means, 1)])
+@pytest.mark.parametrize("name", ["matchings", "exactly", "dag"])
+def test_the_constraint_test_keeps_to_the_range_as_the_bound_does(name, family):
+    actions, rng, verdicts = small_set(name)[0], np.random.default_rng(3), set()
+    for trial in range(12):
+        means = rng.uniform(0.3, 0.7, actions.n_items)
+        env = pa.SemiBandit(actions, family(means), trial % 2 == 1, mean_range=(0.28, 0.72))
+        bound = pa.lower_bound(env, rtol=1e-6)
+        estimates, compiled_test, *_ = constraints_of(env.structure, "auto", rng)
+        for level in (0.99, 1.01):
+            observe(estimates, means, bound.observations + 1e-9, level)
+            violated = bind(compiled_test, "test", (0.0,))((0.0,)) > 0
+            assert violated == (level > 1 and bound.upper > 0)
+            verdicts.add(violated)
+    assert verdicts == {False, True}
+
+
 def test_no_run_sticks_to_a_worse_arm_among_rare_costs():
     problem = pa.Bandit(pa.Bernoulli([0.002, 0.005, 0.005, 0.5]), minimize=True)
     # Staying on a worse arm costs 300.
