@@ -24,7 +24,10 @@ def pieces(problem: Any, t: float, horizon: float) -> tuple[Floats, Floats]:
     if isinstance(problem, SemiBandit) and problem.structure.arms:
         return np.array([float(t)]), problem.values[None]
     if not isinstance(problem, Piecewise | Flipping):
-        raise InputError(f"This bound needs one path of means, not {problem!r}. Pass its path(horizon).")
+        raise InputError(
+            f"This bound is implemented for plain and piecewise bandits with no forbidden arm, not {problem!r}. "
+            "For a Switching problem, pass one path(horizon)."
+        )
     path = problem.path(int(horizon)) if isinstance(problem, Flipping) else problem
     starts = np.array([1, *path.change_points(int(t))]) - 1
     means = path.means[np.searchsorted(path.starts, starts)]
