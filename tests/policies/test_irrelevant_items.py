@@ -5,6 +5,7 @@ import polyarm as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polyarm.policies.exploration.base import named_methods
 
 GRAPH_POLICIES = ["ucb-n", "ucb-maxn", "ucb-lp", "epsilon-greedy-lp", "lp-tracking", "graph-elimination"]
 GRAPH_POLICIES += ["sweep-elimination", "ts-n", "ids-n", "idsn-lp", "ids-lp"]
@@ -22,6 +23,26 @@ def test_one_huge_cost_spoils_no_policy(policy, place):
     problems = (pa.GraphBandit([(1, 2)], with_cost(cost, place), minimize=True) for cost in (1e4, 1e18))
     large, huge = (pa.simulate(each, policy, 1000, runs=3).plays[policy].mean(axis=0) for each in problems)
     assert huge == pytest.approx(large, abs=40)
+
+
+@pytest.mark.parametrize("method", named_methods())
+def test_one_huge_cost_spoils_no_identification(method):
+    large, huge = (
+        pa.identify(pa.Bandit(with_cost(cost, 0), minimize=True), method, runs=20) for cost in (1e4, 1e18)
+    )
+    assert huge.answers == [[1]] * 20
+    assert huge.samples.mean() == pytest.approx(large.samples.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("method", named_methods())
+def test_an_item_in_no_action_spoils_no_identification(method):
+    plain = pa.SemiBandit(pa.Partition(2, [[0, 1]], [1]), pa.Gaussian([1, 0.5], 0.5))
+    padded = pa.SemiBandit(
+        pa.Partition(3, [[0, 1], [2]], [1, 0]), pa.Gaussian([1, 0.5, 1e18], [0.5, 0.5, 1e9])
+    )
+    first, second = (pa.identify(each, method, runs=30) for each in (plain, padded))
+    assert second.answers == [[0]] * 30
+    assert second.counts[:, :2].mean() == pytest.approx(first.counts.mean(), rel=0.3)
 
 
 @settings(derandomize=True, deadline=None, max_examples=10)
