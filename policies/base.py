@@ -114,7 +114,7 @@ class Policy:
         return self._guarantee(problem)
 
     def _guarantee(self, problem: Any) -> "RegretCurve":
-        raise InputError(f"No upper bound with an explicit constant is known for {self.label}.")
+        raise InputError(f"No upper bound is implemented for {self.label}.")
 
     def check_optional(self, name: str, **limits: float) -> None:
         """Check a parameter that is None, or a number within the limits of `number`."""

@@ -161,6 +161,7 @@ def _other_bounds():
         ("graph-bandit", 2, "epsilon-greedy-lp ucb-lp"),
         ("graph-bandit", None, "graph-elimination"),
         ("piecewise", 1, "d-ucb sw-ucb rexp3"),
+        ("m-sets", 2, "escb aescb"),
         ("gaussian-graph", 2, "lp-tracking"),
     ):
         for name in names.split():
@@ -178,6 +179,7 @@ def _regret_bound(name, env):
 def _upper_bound(name, env):
     # The bounds of ε-greedy hold only for a d below the least gap.
     parameters = {"c": 6, "d": 1e-9} if name.startswith("epsilon-greedy") else {}
+    parameters |= {"exploration": "theory"} if name.endswith("escb") else {}
     return named_policies()[name](**parameters).upper_bound(env)(HORIZON)
 
 

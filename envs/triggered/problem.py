@@ -157,7 +157,7 @@ class TriggeredProblem(Problem):
         if name not in ("optimum", "guarantee"):
             raise unknown("reference", name, ("optimum", "oracle", "guarantee"))
         if self.optimum is None:
-            raise InputError(f"The optimum of this {self.structure.description} is not known.")
+            raise InputError(f"The optimum of this {self.structure.description} was not found.")
         if name == "optimum":
             return self.optimum
         if self.structure.guarantee is None:

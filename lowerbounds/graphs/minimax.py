@@ -2,8 +2,8 @@
 
 Over all means in an interval of width D, every policy has worst-case regret at least σ √(αT) / (8 √e) on
 a strongly observable graph, and (δD)^(1/3) (σT)^(2/3) / (73 (ln K)^(2/3)) on a weakly observable one.
-Both are stated for large T. Where noise levels differ, σ is the smallest, since noise can be added.
-The conditions under which they are given here, in `_unmet`, are not checked against the paper.
+Where noise levels differ, σ is the smallest, since noise can be added. The manual's proofs derive both,
+under the conditions of `_unmet`.
 """
 
 import math
@@ -35,9 +35,8 @@ def _value(problem: GraphBandit, horizon: int, width: float, number: float) -> f
 
 def _unmet(problem: GraphBandit, horizon: int, width: float, count: int) -> str | None:
     if problem.graph.observability == "weak":
-        uniform = width * horizon * (1 - 1 / problem.graph.n_arms)
-        too_short = _value(problem, horizon, width, count) > uniform
-        return "it needs a longer horizon, since uniform play would beat it" if too_short else None
+        too_short = _value(problem, horizon, width, count) > width * horizon / 8
+        return "it needs a longer horizon, at which it is at most DT/8" if too_short else None
     if count < 2:
         return "it needs two arms of which neither shows the other"
     least = (float(problem.structure.arc_sd.min()) / width) ** 2 * count**3
@@ -107,7 +106,7 @@ def minimax_bound(
     )
     count = int(number.lower)
     if unmet := _unmet(problem, horizon, high - low, count):
-        raise InputError(f"The minimax bound does not hold here: {unmet}.")
+        raise InputError(f"The minimax bound is not proved here: {unmet}.")
     if not strong:
         prices = (
             CoveringProgram(graph.matrix).solve(np.ones(graph.n_arms), graph.weak.astype(np.float64)).prices

@@ -23,10 +23,10 @@ def pieces(problem: Any, t: float, horizon: float) -> tuple[Floats, Floats]:
     """Return the rounds that each stationary piece has among the first t, and its means as rewards."""
     if isinstance(problem, SemiBandit) and problem.structure.arms:
         return np.array([float(t)]), problem.values[None]
-    if not isinstance(problem, Piecewise | Flipping):
+    if not (isinstance(problem, Piecewise | Flipping) and problem.structure.arms):
         raise InputError(
-            f"This bound is implemented for plain and piecewise bandits with no forbidden arm, not {problem!r}. "
-            "For a Switching problem, pass one path(horizon)."
+            "This bound is implemented for plain and piecewise bandits with no forbidden arm, "
+            f"not {problem!r}. For a Switching problem, pass one path(horizon)."
         )
     path = problem.path(int(horizon)) if isinstance(problem, Flipping) else problem
     starts = np.array([1, *path.change_points(int(t))]) - 1

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs
 from ...core.compile.link import Link
-from ...core.errors import unknown
+from ...core.errors import InputError, unknown
 from ...core.jit import compiled
 from ...core.rewards import REAL_LINE
 from ...envs.problem import Feedback, Structure
@@ -21,6 +21,9 @@ from ...oracles.sets.operations import Oracle
 from ..base import Policy
 from ..parts.arms import in_unit_interval
 from ..parts.statistics import Statistics, no_statistics
+
+if TYPE_CHECKING:
+    from ...lowerbounds.guarantees.curves import RegretCurve
 
 _EXPLORATIONS = ("log", "theory")
 _LEAST_SD = 1e-50
@@ -173,6 +176,17 @@ class _EllipsoidIndex(_JointIndex):
             return escb_decider(structure.actions, self.solver)
         return divergence_decider(structure.actions, "gaussian", high, False, self.solver)
 
+    def _guarantee(self, problem: Any) -> "RegretCurve":
+        from ...lowerbounds.guarantees.escb import escb_curve
+
+        schedule = self.schedule(problem.structure)
+        if self.exploration != "theory" or (schedule.delta_scale and not schedule.delta_decays):
+            raise InputError(
+                f"No upper bound is implemented for {self.label}. "
+                "The proof needs exploration='theory', and no constant delta."
+            )
+        return escb_curve(self.label, problem, self.decider(problem.structure).epsilon)
+
 
 @dataclass(frozen=True, kw_only=True)
 class ESCB(_EllipsoidIndex):
@@ -188,7 +202,7 @@ class ESCB(_EllipsoidIndex):
     Parameters
     ----------
     exploration : {"log", "theory"}
-        f(t) is ln t, or the ln t + 4m ln ln t that the theorem needs, for actions of at most m items.
+        f(t) is ln t, or the ln t + 4m ln ln t that `upper_bound` needs, for actions of at most m items.
     solver : str
         As in `polyarm.oracles.escb`.
     method : {"auto", "published"}

@@ -295,9 +295,9 @@ def test_a_graph_without_edges_ties_the_arms_that_a_plain_bandit_does(means, exp
         assert pa.lower_bound(problem).value == pytest.approx(expected)
 
 
-def test_the_weak_minimax_bound_is_refused_where_uniform_play_beats_it():
+def test_the_weak_minimax_bound_is_refused_at_a_short_horizon():
     rewards = pa.Gaussian([0, 0.5, 1], sd=1000)
     weak = pa.GraphBandit([(0, 0), (0, 1), (0, 2)], rewards, directed=True, self_loops=False)
     with pytest.raises(pa.InputError, match="longer horizon"):
-        pa.lower_bound(weak, "minimax", horizon=2)
-    assert pa.lower_bound(weak, "minimax", horizon=100).value < 100 * 2 / 3
+        pa.lower_bound(weak, "minimax", horizon=1000)
+    assert pa.lower_bound(weak, "minimax", horizon=2000).value < 2000 / 8

@@ -117,3 +117,16 @@ def test_the_pac_bound_lies_between_the_exact_one_and_nothing():
     assert pa.pac_sample_bound(equal, 0.1) == pytest.approx(10 * 800 * math.log(0.25 / 0.05 / 0.95) / 2)
     with pytest.raises(pa.InputError, match="matroid"):
         pa.pac_sample_bound(pa.load("matching-5x5"), 0.1)
+
+
+def test_the_bound_of_escb_is_above_its_regret_and_the_lower_bound():
+    problem = pa.SemiBandit(pa.Matchings(3, 3), pa.Gaussian(np.eye(3).ravel(), np.linspace(0.5, 1, 9)))
+    exact, approximate = (cls(exploration="theory").upper_bound(problem) for cls in (pa.ESCB, pa.AESCB))
+    # Every item lies in a matching that swaps two rows, and so has the least gap 2.
+    assert exact.constant == pytest.approx(4 * (2 + math.log(6)) * (problem.rewards.sd**2).sum() / 2)
+    assert approximate.constant in (exact.constant, 4 * exact.constant)
+    regret = pa.simulate(problem, {"": "escb:exploration=theory"}, 20_000).regret[""][0, -1]
+    assert pa.lower_bound(problem).upper * math.log(20_000) < regret < exact(20_000)
+    for policy in pa.ESCB(), pa.AESCB(exploration="theory", delta=0.1):
+        with pytest.raises(pa.InputError, match="implemented"):
+            policy.upper_bound(problem)
