@@ -12,11 +12,12 @@ from ...envs.problem import Problem, Structure
 from ...envs.semibandit import SemiBandit, SemiBanditStructure
 
 
-def evaluate(formula: Callable[..., float], t: float, horizon: float | None, *, tuned: bool) -> float:
-    """Return a bound at round t of a run, whose horizon is t by default. Only a tuned formula reads it."""
-    t = number(t, "horizon" if horizon is None else "t", least=1)
-    horizon = t if horizon is None else number(horizon, "horizon", least=t)
-    return float(formula(t, horizon) if tuned else formula(t))
+def rounds(t: float | None, horizon: float | None) -> tuple[float, float]:
+    """Return a round and the horizon of its run, checked. If only one is given, it stands for both."""
+    if t is None or horizon is None:
+        last = number(horizon if t is None else t, "horizon", least=1)
+        return last, last
+    return number(t, "t", least=1), number(horizon, "horizon", least=t)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,9 @@ class RegretCurve:
     asymptotic: bool = False
     tuned: bool = False
 
-    def __call__(self, t: float, horizon: float | None = None) -> float:
-        return evaluate(self.function, t, horizon, tuned=self.tuned)
+    def __call__(self, t: float | None = None, horizon: float | None = None) -> float:
+        t, horizon = rounds(t, horizon)
+        return float(self.function(t, horizon) if self.tuned else self.function(t))
 
     def __repr__(self) -> str:
         return f"<RegretCurve {self.label}>"

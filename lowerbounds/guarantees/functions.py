@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.arrays import number
 from ...core.errors import InputError
-from .curves import evaluate
+from .curves import rounds
 
 Formulas = dict[str, Callable[..., float]]
 
@@ -25,9 +25,10 @@ class RegretBound:
     slack: float = 0.0
     tuned: bool = False
 
-    def approximation(self, t: float, horizon: float | None = None) -> float:
+    def approximation(self, t: float | None = None, horizon: float | None = None) -> float:
         """Return the theorem's own value."""
-        return evaluate(self.formula, t, horizon, tuned=self.tuned)
+        t, horizon = rounds(t, horizon)
+        return float(self.formula(t, horizon) if self.tuned else self.formula(t))
 
     def trivial(self, horizon: float) -> float:
         """Return T·Δ_max, which holds for every policy."""
@@ -37,8 +38,8 @@ class RegretBound:
         """Return whether the theorem says no more than the trivial bound."""
         return self.approximation(horizon) >= self.trivial(horizon)
 
-    def __call__(self, t: float, horizon: float | None = None) -> float:
-        return self.approximation(t, horizon) + self.slack * t
+    def __call__(self, t: float | None = None, horizon: float | None = None) -> float:
+        return self.approximation(t, horizon) + self.slack * rounds(t, horizon)[0]
 
     def __repr__(self) -> str:
         return f"<RegretBound: {self.label}>"

@@ -53,7 +53,7 @@ def test_a_tuned_bound_holds_at_each_round_of_its_run(problem, policy):
     bound, run = policy.upper_bound(problem), pa.simulate(problem, policy, 100_000, runs=3)
     regret, curve = (line.get_ydata() for line in run.plot(bound=bound).lines)
     assert (regret <= curve).all()
-    assert curve[-1] == pytest.approx(bound(100_000))
+    assert curve[-1] == pytest.approx(bound(100_000)) == bound(horizon=100_000)
     assert curve[0] >= bound(100_000) / 3
 
 
