@@ -121,8 +121,8 @@ def clique_cover_ip(graph: Any, most: int | None = None, independent: Sequence[i
     colours = range(n if most is None else most)
     model, x = _binary_model(len(colours) * n)
     used = [model.new_bool_var(f"used{k}") for k in colours]
-    strangers = {i: neighbours.keys() - neighbours[i] - {i} for i in range(n)}
-    for apart in [*edge_cliques(strangers), *([i] for i in range(n) if not strangers[i])]:
+    complement = {i: neighbours.keys() - neighbours[i] - {i} for i in range(n)}
+    for apart in [*edge_cliques(complement), *([i] for i in range(n) if not complement[i])]:
         for k in colours:
             model.add(sum(x[k * n + i] for i in apart) <= used[k])
     for i in range(n):

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.arrays import TIE, Bools, Floats, Ints, Signs
 from ..core.jit import compiled, inline, jit
 from .backends import check_solver, is_back_end
-from .kernels.jitter import SMALL_CROWD, thin_noise
+from .kernels.jitter import SMALL_CROWD, thin_tailed_noise
 from .sets.base import ActionSet
 from .sets.operations import FREE, IN, NO_ACTION, Oracle
 
@@ -61,7 +61,9 @@ def break_ties(weights: Floats, size: int, rng: np.random.Generator, downwards: 
 @jit
 def _break_crowded_ties(weights: Floats, key: int, crowd: float, least: float, centre: float) -> None:
     for item in range(len(weights)):
-        weights[item] += TIE * max(abs(weights[item]), least) * (thin_noise(_hash(key, item), crowd) - centre)
+        weights[item] += (
+            TIE * max(abs(weights[item]), least) * (thin_tailed_noise(_hash(key, item), crowd) - centre)
+        )
 
 
 @compiled

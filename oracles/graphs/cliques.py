@@ -14,34 +14,34 @@ from .domination import SetCover
 from .graph import as_graph
 from .greedy import greedy_acyclic, greedy_cliques
 from .independence import Packing
-from .reductions import absorb
-from .rough import hurried
+from .reductions import remove_dominated
 from .search import (
     GraphNumber,
     Neighbours,
-    Part,
-    affordable,
+    Subproblem,
     components,
     confirm,
     incidence,
     integer_solver,
+    is_loadable,
     least_cost,
     linear_form,
     refine,
     row_sets,
 )
+from .unsearched import too_large_for_limit
 
 MOST_CLIQUES = 50_000
 """With more maximal cliques than this, choosing among them is slower than colouring the complement."""
 
 
-class CliqueCover(Part):
+class CliqueCover(Subproblem):
     """The fewest cliques that hold all nodes."""
 
     def __init__(self, neighbours: Neighbours) -> None:
         self.size, self._neighbours = len(neighbours), neighbours
-        self._apart = Packing(neighbours)
-        self.witness, self.bound = list(self._apart.cliques.values()), len(self._apart.witness)
+        self._independent = Packing(neighbours)
+        self.witness, self.bound = list(self._independent.cliques.values()), len(self._independent.witness)
 
     def refine(self, solver: str) -> None:
         cliques = self._maximal_cliques()
@@ -61,7 +61,7 @@ class CliqueCover(Part):
     def _maximal_cliques(self) -> Neighbours | None:
         import networkx as nx
 
-        if not affordable(sum(map(len, self._neighbours.values()))):
+        if not is_loadable(sum(map(len, self._neighbours.values()))):
             return None
         found: Neighbours = {}
         for clique in nx.find_cliques(nx.from_dict_of_lists(self._neighbours)):
@@ -74,14 +74,14 @@ class CliqueCover(Part):
     def _colour(self, solver: str) -> None:
         """Give each node one of as many colours as the greedy cover has cliques."""
         with suppress(clock.TimeUp), clock.time_limit(clock.time_left() / 2):
-            self._apart.refine(solver)
-        self.bound = max(self.bound, len(self._apart.witness))
+            self._independent.refine(solver)
+        self.bound = max(self.bound, len(self._independent.witness))
         nodes, size, n_colours = list(self._neighbours), self.size, len(self.witness)
-        if self.closed or not affordable(n_colours * (size**2 - sum(map(len, self._neighbours.values())))):
+        if self.closed or not is_loadable(n_colours * (size**2 - sum(map(len, self._neighbours.values())))):
             return
         shows, apart = (
             incidence(self._neighbours.values(), nodes),
-            list(map(nodes.index, self._apart.witness)),
+            list(map(nodes.index, self._independent.witness)),
         )
         chosen, bound = least_cost(*linear_form(clique_cover_ip(shows, n_colours, apart)), solver)
         cliques: dict[int, list[int]] = {}
@@ -94,13 +94,13 @@ class CliqueCover(Part):
 def _searched(links: Any, solver: str, largest_search: float) -> tuple[Ints, int, str]:
     """Return the number of each node's clique, a lower bound on the count of cliques, and the status."""
     neighbours = row_sets(links)
-    absorbed = absorb(neighbours)
+    dominated = remove_dominated(neighbours)
     parts = [CliqueCover(part) for part in components(neighbours)]
     status = refine(parts, solver, largest_search)
     group = np.full(links.shape[0], -1)
     for number, clique in enumerate(clique for part in parts for clique in part.witness):
         group[clique] = number
-    for arm, host in reversed(absorbed):
+    for arm, host in reversed(dominated):
         group[arm] = group[host]
     return group, sum(part.bound for part in parts), status
 
@@ -120,7 +120,7 @@ def clique_cover(
     graph, solver = as_graph(graph), integer_solver(solver)
     with clock.time_limit(time_limit):
         links = graph.matrix * graph.matrix.T
-        if hurried(links):
+        if too_large_for_limit(links):
             arcs = arcs_in(links)
             group, lower, status = greedy_cliques(arcs), len(greedy_acyclic(arcs, arcs)), "time-limit"
         else:

@@ -14,28 +14,28 @@ from ..models import dominating_set_lp, domination_ip
 from .covering import CoveringProgram, checked_lp_solver
 from .graph import FeedbackGraph, as_graph
 from .greedy import greedy_cover, least_weight
-from .rough import hurried, rough_cover
 from .search import (
     ROUNDING,
     GraphNumber,
     Neighbours,
-    Part,
-    affordable,
+    Subproblem,
     components,
     confirm,
     integer_solver,
+    is_loadable,
     least_cost,
     linear_form,
     numbered,
     refine,
     row_sets,
 )
+from .unsearched import too_large_for_limit, unsearched_cover
 
 _PRECISION = 1e-7
 """The two ends of a linear program's value meet if they are relatively this close."""
 
 
-class SetCover(Part):
+class SetCover(Subproblem):
     """The fewest of the sets that hold all their members."""
 
     def __init__(self, sets: Neighbours) -> None:
@@ -48,7 +48,7 @@ class SetCover(Part):
         matrix, ones = matrix_of(self._sets, self._n_members), np.ones(self.size)
         relaxed = CoveringProgram(matrix).solve(ones, np.ones(self._n_members))
         self.bound = max(self.bound, math.ceil(relaxed.lower - ROUNDING))
-        if self.closed or not affordable(matrix.nnz):
+        if self.closed or not is_loadable(matrix.nnz):
             return
         chosen, bound = least_cost(*linear_form(domination_ip(matrix)), solver)
         if chosen is not None:
@@ -89,12 +89,12 @@ def _undefined(name: str, graph: FeedbackGraph) -> GraphNumber:
     return GraphNumber(name, math.inf, math.inf, "infinite", [], graph.labels)
 
 
-def _split(matrix: Any) -> tuple[list[int], list[Part]]:
+def _split(matrix: Any) -> tuple[list[int], list[Subproblem]]:
     """Return the rows that a least cover of the columns can be taken to use, and the parts that are left."""
     if not matrix.nnz:
         return [], []
-    if hurried(matrix):
-        return [], [rough_cover(matrix)]
+    if too_large_for_limit(matrix):
+        return [], [unsearched_cover(matrix)]
     sets, holders = row_sets(matrix, loops=True), row_sets(matrix.T, loops=True)
     # Reductions are optional, so they leave most of the time to the search.
     with clock.time_limit(clock.time_left() / 2):
@@ -180,7 +180,7 @@ def fractional_cover(matrix: Any, labels: Sequence[Hashable], solver: str = "aut
     """Return γ_f of a sparse 0/1 matrix whose rows play and whose columns, none of them empty, are seen."""
     n_rows, n_columns = matrix.shape
     weights, lower, status = np.ones(n_rows), 0.0, "time-limit"
-    if not hurried(matrix):
+    if not too_large_for_limit(matrix):
         if is_back_end(solver):
             weights, lower = _by_model(matrix, solver)
         else:

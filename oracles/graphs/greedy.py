@@ -80,13 +80,13 @@ def _cover(sets: Arcs, tops: Ints, nexts: Ints, taken: Bools, covered: Bools) ->
     for name in range(len(nexts) - 1, -1, -1):
         gain = len(sets.row(name))
         nexts[name], tops[gain] = tops[gain], name
-    for promised in range(len(tops) - 1, 0, -1):
-        while tops[promised] != _NONE:
-            name, gain = tops[promised], 0
-            tops[promised] = nexts[name]
+    for old_gain in range(len(tops) - 1, 0, -1):
+        while tops[old_gain] != _NONE:
+            name, gain = tops[old_gain], 0
+            tops[old_gain] = nexts[name]
             for member in sets.row(name):
                 gain += not covered[member]
-            if gain < promised:
+            if gain < old_gain:
                 nexts[name], tops[gain] = tops[gain], name
                 continue
             taken[name] = True

@@ -12,26 +12,26 @@ from ..models import acyclic_subgraph_ip, independence_ip
 from .branching import search_dense
 from .graph import as_graph
 from .greedy import greedy_acyclic, greedy_cliques
-from .reductions import absorb, bypass
-from .rough import hurried, rough_packing
+from .reductions import bypass, remove_dominated
 from .search import (
     GraphNumber,
     Neighbours,
-    Part,
-    affordable,
+    Subproblem,
     components,
     confirm,
     incidence,
     integer_solver,
+    is_loadable,
     least_cost,
     linear_form,
     numbered,
     refine,
     row_sets,
 )
+from .unsearched import too_large_for_limit, unsearched_packing
 
 
-class Packing(Part):
+class Packing(Subproblem):
     """The most nodes with no two of them neighbours, and with no cycle along ``successors``."""
 
     def __init__(self, neighbours: Neighbours, successors: Neighbours | None = None) -> None:
@@ -53,7 +53,7 @@ class Packing(Part):
         if solver == "auto" and not self._arcs and search_dense(self._neighbours, self.witness):
             self.bound = len(self.witness)
             return
-        if not affordable(sum(map(len, self._neighbours.values())) + 4 * len(self._arcs)):
+        if not is_loadable(sum(map(len, self._neighbours.values())) + 4 * len(self._arcs)):
             return
         nodes, size = list(self._neighbours), self.size
         shows = incidence(self._neighbours.values(), nodes)
@@ -82,12 +82,14 @@ class Packing(Part):
         return found
 
 
-def _independent_parts(neighbours: Neighbours) -> list[Part]:
-    absorb(neighbours)
+def _independent_parts(neighbours: Neighbours) -> list[Subproblem]:
+    remove_dominated(neighbours)
     return [Packing(part) for part in components(neighbours)]
 
 
-def _solved(name: str, parts: Sequence[Part], solver: str, largest_search: float, labels: Any) -> GraphNumber:
+def _solved(
+    name: str, parts: Sequence[Subproblem], solver: str, largest_search: float, labels: Any
+) -> GraphNumber:
     status = refine(parts, solver, largest_search)
     witness = sorted(arm for part in parts for arm in part.witness)
     return GraphNumber(name, len(witness), sum(part.bound for part in parts), status, witness, labels)
@@ -117,7 +119,11 @@ def independence(
     graph, solver = as_graph(graph), integer_solver(solver)
     with clock.time_limit(time_limit):
         links = graph.matrix + graph.matrix.T
-        parts = [rough_packing(links, links)] if hurried(links) else _independent_parts(row_sets(links))
+        parts = (
+            [unsearched_packing(links, links)]
+            if too_large_for_limit(links)
+            else _independent_parts(row_sets(links))
+        )
         result = _solved("independence", parts, solver, largest_search, graph.labels)
     confirm(is_independent(graph.matrix, result.witness), "an independent set")
     return result
@@ -129,7 +135,7 @@ def is_independent(matrix: Any, arms: Any) -> bool:
     return len(set(arms)) == len(arms) and bool((inside.row == inside.col).all())
 
 
-def _acyclic_parts(matrix: Any) -> list[Part]:
+def _acyclic_parts(matrix: Any) -> list[Subproblem]:
     from scipy.sparse.csgraph import connected_components
 
     reduced, arms = row_sets(matrix), range(matrix.shape[0])
@@ -142,7 +148,7 @@ def _acyclic_parts(matrix: Any) -> list[Part]:
     one_way.data *= strong[one_way.row] == strong[one_way.col]
     one_way.eliminate_zeros()
     neighbours, successors = row_sets(mutual), row_sets(one_way)
-    parts: list[Part] = []
+    parts: list[Subproblem] = []
     linked = row_sets(mutual + one_way + one_way.T)
     for part in components({arm: linked[arm] for arm in reduced}):
         pairs, arcs = ({node: each[node] for node in part} for each in (neighbours, successors))
@@ -162,7 +168,11 @@ def acyclic_subgraph(
     graph, solver = as_graph(graph), integer_solver(solver)
     with clock.time_limit(time_limit):
         matrix = graph.matrix
-        parts = [rough_packing(matrix, matrix * matrix.T)] if hurried(matrix) else _acyclic_parts(matrix)
+        parts = (
+            [unsearched_packing(matrix, matrix * matrix.T)]
+            if too_large_for_limit(matrix)
+            else _acyclic_parts(matrix)
+        )
         result = _solved("acyclic subgraph", parts, solver, largest_search, graph.labels)
     inside = graph.matrix[result.witness][:, result.witness]
     confirm(connected_components(inside, connection="strong")[0] == result.lower, "acyclic")

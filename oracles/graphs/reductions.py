@@ -6,20 +6,20 @@ from ...core import clock
 from .search import Neighbours
 
 
-def absorb(neighbours: Neighbours) -> list[tuple[int, int]]:
+def remove_dominated(neighbours: Neighbours) -> list[tuple[int, int]]:
     """Remove each node v that has a neighbour u all of whose other neighbours are v's, and return the (v, u).
 
     An independent set can hold u in place of v, and v can join any clique that holds u, so neither the
     independence number nor the clique cover number changes. It stops when half of the time left is spent.
     """
-    absorbed, waiting, kept = [], set(neighbours), clock.time_left() / 2
+    dominated, waiting, kept = [], set(neighbours), clock.time_left() / 2
     while waiting and 0 < clock.time_left() >= kept:
         u = waiting.pop()
         own = neighbours[u]
         for v in list(own):
             own.remove(v)
             if own <= neighbours[v]:
-                absorbed.append((v, u))
+                dominated.append((v, u))
                 others = neighbours.pop(v)
                 for other in others:
                     neighbours[other].discard(v)
@@ -27,7 +27,7 @@ def absorb(neighbours: Neighbours) -> list[tuple[int, int]]:
                 waiting.discard(v)
             else:
                 own.add(v)
-    return absorbed
+    return dominated
 
 
 def bypass(successors: Neighbours, predecessors: Neighbours) -> None:

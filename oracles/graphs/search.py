@@ -80,7 +80,7 @@ class GraphNumber:
         return f"<{self.name} {self.text}, {self.status}>"
 
 
-class Part:
+class Subproblem:
     """A piece of a graph that is solved alone. It starts from a greedy witness and a cheap bound."""
 
     size: int
@@ -103,7 +103,7 @@ def integer_solver(solver: str) -> str:
     return "auto" if check_solver(solver) == "auto" else choose(solver, INTEGER)
 
 
-def refine(parts: Iterable[Part], solver: str, largest_search: float) -> str:
+def refine(parts: Iterable[Subproblem], solver: str, largest_search: float) -> str:
     """Refine the parts, the smallest first, and return the status of the whole."""
     waiting = sorted((part for part in parts if not part.closed), key=lambda part: -part.size)
     status = "inexact" if waiting and waiting[0].size > largest_search else "optimal"
@@ -125,7 +125,7 @@ def refine(parts: Iterable[Part], solver: str, largest_search: float) -> str:
     return status
 
 
-def affordable(entries: float) -> bool:
+def is_loadable(entries: float) -> bool:
     """Return whether a model is small enough, or raise `TimeUp` if loading it would outlast the limit."""
     if entries <= MOST_ENTRIES and entries >= _ENTRIES_A_SECOND * clock.time_left():
         raise clock.TimeUp
@@ -154,7 +154,7 @@ def linear_form(model: Any) -> tuple[ModelBuilder, Floats]:
 def least_cost(builder: ModelBuilder, costs: Floats, solver: str) -> tuple[list[int] | None, float]:
     """Minimise over a feasible integer model. Return the columns that are not 0, and a whole bound."""
     model = builder.build()
-    if not affordable(model.matrix.nnz):
+    if not is_loadable(model.matrix.nnz):
         return None, -math.inf
     solution = open_model(model, "ortools:cp-sat" if solver == "auto" else solver).minimize(costs)
     if solution.status in ("infeasible", "unbounded"):

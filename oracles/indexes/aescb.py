@@ -2,13 +2,13 @@
 
 After Cuvelier, Combes and Gourdin, "Statistically efficient, polynomial-time algorithms for combinatorial
 semi-bandits", SIGMETRICS 2021. With ξ ≥ size/δ and a = ⌈ξ·means⌉, the budgeted problem is to maximise
-variances·x subject to a·x ≥ b. If U_b bounds that maximum, the *potential* b/ξ + √U_b bounds the index
-of every action of budget b. So a budget is skipped if its potential is below one already attained.
+variances·x subject to a·x ≥ b. If U_b bounds that maximum, the rounded index b/ξ + √U_b bounds the index
+of every action of budget b. So a budget is skipped if its rounded index is below one already attained.
 
 One sweep over the breakpoints of the Lagrangian a/ξ + λ·variances bounds U_b for all budgets at once. A
 set with a `Frontier` then solves the budgets that are left exactly (ε = 1). On any other set, the winning
 budget falls between two actions of the sweep, and heavy items are guessed in and out, which gives more
-candidates and a tighter bound, until ε = ½ is proved. The variances are stretched by up to one part in
+candidates and a tighter bound, until ε = ½ is proved. The variances are raised by up to one part in
 10⁸, which parts tied breakpoints: the two actions are then one exchange apart, and no walk is needed.
 """
 
@@ -23,12 +23,12 @@ from ..sets.operations import FREE, Frontier
 from .formulas import RootIndex
 from .frontier import close_gap
 from .lagrangian import BEST, LEFT, MULTIPLIER, RIGHT, UPPER, VALUE, Workspace, hull_bound, offer
-from .trail import WAITING, Trail, branch_on, fix_costly, parting_item
+from .trail import WAITING, Trail, branch_on, branching_item, fix_by_reduced_cost
 
 # The guarantee needs only ξ = size/δ, but that rounding alone would decide a third of the rounds.
 _STEPS_AN_ITEM, _LEAST_STEPS = 4, 64
 
-_STRETCH = 1e-8
+_PERTURBATION = 1e-8
 
 # Guesses that the guarantee does not need stop after so many sweeps, or within this share of δ.
 _OPTIONAL_SWEEPS = 30
@@ -37,14 +37,14 @@ _MARGIN = 1e-4
 
 @compiled
 class Rounded(NamedTuple):
-    """The rounded problem, and the candidate of greatest means·x + 2√(variances·x), called the safest."""
+    """The rounded problem, and the candidate of greatest means·x + 2√(variances·x)."""
 
     sweep: Workspace
-    """Its best action is that of the greatest potential attained."""
+    """Its best action is that of the greatest rounded index attained."""
     budgets: Floats
-    potential: RootIndex
-    safest: Ints
-    safest_value: Floats
+    index: RootIndex
+    doubled_best: Ints
+    doubled_value: Floats
 
 
 def rounded(work: Workspace) -> Rounded:
@@ -59,16 +59,16 @@ def _round(work: Workspace, problem: Rounded, index: RootIndex, delta: float) ->
     """Start a decision, and return 1/ξ."""
     work.reset()
     problem.sweep.reset()
-    problem.safest_value[0] = -math.inf
+    problem.doubled_value[0] = -math.inf
     unit = delta / max(_STEPS_AN_ITEM * work.oracle.size, _LEAST_STEPS)
-    stretch = min(_STRETCH, 1e-3 * delta * index.first_multiplier(len(index.means)))
+    perturbation = min(_PERTURBATION, 1e-3 * delta * index.first_multiplier(len(index.means)))
     for item in range(len(index.means)):
         scaled = index.means[item] / unit
         problem.budgets[item] = budget = np.ceil(scaled - TIE * abs(scaled))
         # Among items that round alike, the one with the larger mean wins, and then chance.
-        merit = 1.01 + scaled - budget + 0.01 * work.chance(item)
-        problem.potential.means[item] = budget * unit
-        problem.potential.spreads[item] = index.spreads[item] * (1 + stretch * merit)
+        preference = 1.01 + scaled - budget + 0.01 * work.tie_noise(item)
+        problem.index.means[item] = budget * unit
+        problem.index.spreads[item] = index.spreads[item] * (1 + perturbation * preference)
     return unit
 
 
@@ -85,13 +85,13 @@ def solve_exactly(
     work, problem, index = borrow((work, problem, index))
     sweep, slope = problem.sweep, work.start(index)
     unit = _round(work, problem, index, delta)
-    upper, slope = hull_bound(sweep, problem.potential, slope, True)
+    upper, slope = hull_bound(sweep, problem.index, slope, True)
     work.numbers[MULTIPLIER] = slope
     if sweep.numbers[VALUE] == -math.inf:
         return
     offer(work, index, sweep.items(BEST))
     if upper > -math.inf or always:
-        close_gap((sweep, problem.potential), (work, index), frontier, problem.budgets, unit, upper, slope)
+        close_gap((sweep, problem.index), (work, index), frontier, problem.budgets, unit, upper, slope)
     work.numbers[UPPER] = sweep.numbers[VALUE]
 
 
@@ -101,10 +101,10 @@ def _consider(work: Workspace, problem: Rounded, index: RootIndex, last_row: int
     actions = problem.sweep.actions
     for row in range(last_row + 1):
         value, multiplier = offer(work, index, problem.sweep.items(row))
-        if value + 0.5 / multiplier > problem.safest_value[0]:
-            problem.safest_value[0] = value + 0.5 / multiplier
+        if value + 0.5 / multiplier > problem.doubled_value[0]:
+            problem.doubled_value[0] = value + 0.5 / multiplier
             for k in range(actions[row, 0] + 1):
-                problem.safest[k] = actions[row, k]
+                problem.doubled_best[k] = actions[row, k]
     value, multiplier = index.evaluate(work.items(BEST))
     return value + 0.5 / multiplier
 
@@ -115,7 +115,7 @@ def solve_within_half(
 ) -> None:
     """Decide with the Lagrangian sweep, and with guesses of heavy items.
 
-    While some budget's bound is above every potential attained, up to ``most_guesses`` items go in, for
+    While some budget's bound is above every rounded index attained, up to ``most_guesses`` items go in, for
     a limited number of sweeps. After that, guesses go on only while the guarantee is unproved.
     """
     work, problem, path, index = borrow((work, problem, path, index))
@@ -124,7 +124,7 @@ def solve_within_half(
     path.clear()
     proved, sweeps = -math.inf, 0
     while slope:
-        upper, slope = hull_bound(sweep, problem.potential, slope, sweeps == 0)
+        upper, slope = hull_bound(sweep, problem.index, slope, sweeps == 0)
         if sweep.numbers[VALUE] == -math.inf:
             return
         if sweeps == 0:
@@ -135,23 +135,23 @@ def solve_within_half(
         is_early = path.lengths[WAITING] < most_guesses
         is_optional = is_early and sweeps < _OPTIONAL_SWEEPS
         if upper <= (
-            wanted if is_optional else delta + (guaranteed if is_early else problem.safest_value[0])
+            wanted if is_optional else delta + (guaranteed if is_early else problem.doubled_value[0])
         ):
             proved = max(proved, upper)
         else:
-            fix_costly(sweep, path, upper - wanted)
-            item, end = parting_item(sweep, problem.potential, path.costs)
+            fix_by_reduced_cost(sweep, path, upper - wanted)
+            item, end = branching_item(sweep, problem.index, path.costs)
             # With the heaviest free item in, no exchange can double the variance.
             for other in range(0 if is_optional else len(work.fixed)):
                 if work.fixed[other] == FREE and index.spreads[other] > index.spreads[item]:
                     item = other
         if item >= 0:
-            slope = branch_on(sweep, path, problem.potential, item, end, upper, slope, _MARGIN * delta)
+            slope = branch_on(sweep, path, problem.index, item, end, upper, slope, _MARGIN * delta)
         else:
             slope = path.backtrack(sweep, wanted)
     guaranteed = _consider(work, problem, index, BEST)
     upper = min(sweep.numbers[UPPER], max(proved, sweep.numbers[VALUE] + _MARGIN * delta))
     if upper > delta + guaranteed:
         work.numbers[VALUE] = -math.inf
-        offer(work, index, problem.safest[1 : 1 + problem.safest[0]])
+        offer(work, index, problem.doubled_best[1 : 1 + problem.doubled_best[0]])
     work.numbers[UPPER] = upper

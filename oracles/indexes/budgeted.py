@@ -19,7 +19,7 @@ from ...core.arrays import TIE, Floats, Ints
 from ...core.jit import borrow, compiled, jit
 from ..sets.operations import FREE
 from .lagrangian import BEST, RIGHT, UPPER, VALUE, Workspace, hull_bound
-from .trail import Trail, branch_on, fix_costly
+from .trail import Trail, branch_on, fix_by_reduced_cost
 
 _PERTURBATION = 1e-8
 _GOLDEN = 0.6180339887498949
@@ -85,7 +85,7 @@ def guess_heaviest(work: Workspace, path: Trail, problem: BudgetIndex, epsilon: 
         if upper == -math.inf or epsilon * upper <= problem.evaluate(work.items(BEST))[0]:
             proved = max(proved, upper)
         else:
-            fix_costly(work, path, upper - work.numbers[VALUE])
+            fix_by_reduced_cost(work, path, upper - work.numbers[VALUE])
             for item in range(len(weights)):
                 if work.fixed[item] == FREE and (heaviest < 0 or weights[item] > weights[heaviest]):
                     heaviest = item

@@ -58,7 +58,7 @@ def _group(work: Workspace, found: Classes, index: Any, multiplier: float) -> tu
             # The nudge parts the classes that tie, by their spreads.
             order[n_free], keys[n_free] = (
                 item,
-                index.perturbed(item, multiplier * 1.000001, work.stretch[item]),
+                index.perturbed(item, multiplier * 1.000001, work.tie_factors[item]),
             )
             n_free += 1
     sort_items(keys, order, starts, n_free)
@@ -168,7 +168,7 @@ def settle_counts(
     while group >= 0:
         steps += 1
         if steps >= steps_per_call:
-            work.charge(steps // steps_per_call)
+            work.count_calls(steps // steps_per_call)
             steps = 0
             if work.calls[0] > last_call:
                 return False

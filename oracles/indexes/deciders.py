@@ -37,7 +37,7 @@ _EXAMPLE = (np.empty(0), np.empty(0), 0.0)
 
 # About as long as a solver takes on the model, to which ``solver="auto"`` then hands over. It never
 # does on a matroid, where the search runs long only on subset sums, on which solvers take minutes.
-_PATIENCE = 100_000
+_MOST_CALLS = 100_000
 
 
 @compiled
@@ -53,7 +53,7 @@ class _LabelSearch(NamedTuple):
 
 
 @compiled
-class _Guessing(NamedTuple):
+class _HeaviestGuessed(NamedTuple):
     work: Workspace
     kind: BudgetIndex
     path: Trail
@@ -70,11 +70,13 @@ class _ItemSearch(NamedTuple):
     kind: Any
     path: Trail
     classes: Classes
-    patience: int
+    most_calls: int
     model: Link
 
     def decide(self, means: Floats, spreads: Floats, level: float) -> int:
-        if not search(self.work, self.path, self.classes, self.kind.on(means, spreads, level), self.patience):
+        if not search(
+            self.work, self.path, self.classes, self.kind.on(means, spreads, level), self.most_calls
+        ):
             self.model.call((means, spreads, level))
         return 0
 
@@ -164,7 +166,7 @@ class _Deferred:
         return self._decide(arguments)
 
 
-class _InPython:
+class _PythonDecisions:
     """The decisions that Python makes: those of a solver's model, and AESCB's as published."""
 
     def __init__(self, decider: Decider, kind: Any, solver: str) -> None:
@@ -192,10 +194,12 @@ class _InPython:
             self._work.reset()
         index, free = self._kind.on(means, spreads, level), np.isinf(spreads)
         variances = np.where(free, 0.0, spreads) * (2 * level if hasattr(index, "level") else 1.0)
-        self._take(index, self._model.solve(np.where(free, self._high, means), variances, self._work.stretch))
+        self._take(
+            index, self._model.solve(np.where(free, self._high, means), variances, self._work.tie_factors)
+        )
         if self._statuses == ["inexact"]:
             # What the solver's tolerances leave open, the search settles.
-            self._native.work.stretch[:] = self._work.stretch
+            self._native.work.tie_factors[:] = self._work.tie_factors
             self._take(index, self._native.solve(means, spreads, level))
         if self._statuses == ["time-limit"]:
             raise TimeUp
@@ -204,24 +208,26 @@ class _InPython:
         from .published import published_aescb
 
         self._work.reset()
-        arguments = means, variances * self._work.stretch, delta, self._epsilon, self._solver
+        arguments = means, variances * self._work.tie_factors, delta, self._epsilon, self._solver
         self._take(RootIndex(means, variances), published_aescb(self._actions, *arguments))
 
 
-def _item_search(decider: Decider, kind: Any, patience: int = UNLIMITED, model: Link = NO_LINK) -> Any:
-    return _ItemSearch(decider.work, kind, trail(decider.actions), classes(decider.actions), patience, model)
+def _item_search(decider: Decider, kind: Any, most_calls: int = UNLIMITED, model: Link = NO_LINK) -> Any:
+    return _ItemSearch(
+        decider.work, kind, trail(decider.actions), classes(decider.actions), most_calls, model
+    )
 
 
 def _index_decider(actions: ActionSet, kind: Any, solver: str) -> Decider:
     decider = Decider(actions)
-    model = link_function(_InPython(decider, kind, solver).by_model, _EXAMPLE)
+    model = link_function(_PythonDecisions(decider, kind, solver).by_model, _EXAMPLE)
     if is_back_end(check_solver(solver)):
         decider.state = model
         return decider
     if isinstance(kind, RootIndex) and not actions.is_matroid and actions.frontier is not None:
         general = _LabelSearch(decider.work, kind, actions.frontier)
     elif solver == "auto" and not actions.is_matroid and type(actions).model is not ActionSet.model:
-        general = _item_search(decider, kind, _PATIENCE, model)
+        general = _item_search(decider, kind, _MOST_CALLS, model)
     else:
         general = _item_search(decider, kind)
     link, nonpositive = (
@@ -253,7 +259,7 @@ def aescb_decider(actions: ActionSet, solver: str = "auto", method: str = "auto"
     named, decider = is_back_end(check_solver(solver)), Decider(actions)
     decider.final_status, decider.epsilon = "approximate", 1.0 if named or actions.frontier else 0.5
     if method == "published":
-        decider.state = link_function(_InPython(decider, None, solver).as_published, _EXAMPLE)
+        decider.state = link_function(_PythonDecisions(decider, None, solver).as_published, _EXAMPLE)
         return decider
     work, problem = decider.work, rounded(decider.work)
     decider.sweep = problem.sweep
@@ -276,6 +282,6 @@ def budget_decider(actions: ActionSet, epsilon: float = 1.0) -> Decider:
     elif epsilon == 1:
         decider.state = _item_search(decider, kind)
     else:
-        decider.state = _Guessing(decider.work, kind, trail(actions), epsilon)
+        decider.state = _HeaviestGuessed(decider.work, kind, trail(actions), epsilon)
         decider.epsilon, decider.final_status = epsilon, "approximate"
     return decider

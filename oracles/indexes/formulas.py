@@ -26,9 +26,9 @@ class RootIndex(NamedTuple):
     def term(self, item: int, multiplier: float) -> float:
         return self.means[item] + multiplier * self.spreads[item]  # type: ignore[no-any-return]
 
-    def perturbed(self, item: int, multiplier: float, stretch: float) -> float:
+    def perturbed(self, item: int, multiplier: float, factor: float) -> float:
         """Return the term, moved within rounding to break ties."""
-        return self.term(item, multiplier) * stretch
+        return self.term(item, multiplier) * factor
 
     def on(self, means: Floats, spreads: Floats, level: float) -> "RootIndex":
         """Return this kind of index on other statistics. Variances already hold the level."""

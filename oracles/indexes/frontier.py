@@ -78,6 +78,6 @@ def search_labels(work: Workspace, frontier: Frontier, index: Any) -> None:
     if upper > -math.inf:
         means = np.empty(len(index.means))
         for item in range(len(means)):
-            means[item] = index.means[item] * work.stretch[item]
+            means[item] = index.means[item] * work.tie_factors[item]
         close_gap((work, index), (work, index), frontier, means, 1.0, upper, multiplier)
     work.numbers[UPPER] = work.numbers[VALUE]

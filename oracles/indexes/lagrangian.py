@@ -32,7 +32,7 @@ class Workspace(NamedTuple):
 
     oracle: Oracle
     weights: Floats
-    stretch: Floats
+    tie_factors: Floats
     """One factor an item, within rounding of 1, which decides ties."""
     fixed: Signs
     actions: Ints
@@ -48,7 +48,7 @@ class Workspace(NamedTuple):
         for k in range(len(items)):
             self.actions[row, 1 + k] = items[k]
 
-    def charge(self, calls: int) -> None:
+    def count_calls(self, calls: int) -> None:
         """Count oracle calls, or other work that takes as long, and heed the clock."""
         self.calls[0] += calls
         if self.calls[0] % _CALLS_BETWEEN_POLLS < calls:
@@ -56,7 +56,7 @@ class Workspace(NamedTuple):
 
     def argmax(self, row: int) -> float:
         """Put the oracle's answer in a row, and return its weight: minus infinity if there is none."""
-        self.charge(1)
+        self.count_calls(1)
         length = self.oracle.argmax(self.weights, self.fixed, self.actions[row, 1:])
         self.actions[row, 0] = max(length, 0)
         total = -math.inf if length == NO_ACTION else 0.0
@@ -66,13 +66,13 @@ class Workspace(NamedTuple):
 
     def shuffle(self, rng: np.random.Generator) -> None:
         """Draw the factors that decide ties afresh."""
-        crowd = len(self.stretch) / max(self.oracle.size, 1)
-        for item in range(len(self.stretch)):
-            self.stretch[item] = 1 + TIE * noise_of_uniform(rng.random(), crowd) / 2
+        crowd = len(self.tie_factors) / max(self.oracle.size, 1)
+        for item in range(len(self.tie_factors)):
+            self.tie_factors[item] = 1 + TIE * noise_of_uniform(rng.random(), crowd) / 2
 
-    def chance(self, item: int) -> float:
-        """Return an item's luck in the last shuffle, from -¼ to ¼."""
-        return (self.stretch[item] - 1) / TIE  # type: ignore[no-any-return]
+    def tie_noise(self, item: int) -> float:
+        """Return an item's noise in the last shuffle, from -¼ to ¼."""
+        return (self.tie_factors[item] - 1) / TIE  # type: ignore[no-any-return]
 
     def start(self, index: Any) -> float:
         """Return the last decision's multiplier, which changes little between rounds, if it is of any use."""
@@ -132,9 +132,9 @@ def near(wanted: float, multiplier: float) -> float:
 def probe(work: Workspace, index: Any, multiplier: float) -> tuple[float, float, float]:
     """Make the heaviest action at a multiplier the latest. Return its weight, index and own multiplier."""
     work, index = borrow((work, index))
-    weights, stretch = work.weights, work.stretch
+    weights, tie_factors = work.weights, work.tie_factors
     for item in range(len(weights)):
-        weights[item] = index.perturbed(item, multiplier, stretch[item])
+        weights[item] = index.perturbed(item, multiplier, tie_factors[item])
     weight = work.argmax(LATEST)
     if weight == -math.inf:
         return weight, weight, multiplier

@@ -128,15 +128,15 @@ class EscbModel:
         self._solver = check_solver(solver) if self._has_cones else open_model(self._model, solver).solver
         self._some_action = actions.heaviest(np.zeros(actions.n_items))
 
-    def solve(self, means: Floats, variances: Floats, stretch: Floats | None = None) -> Answer:
+    def solve(self, means: Floats, variances: Floats, tie_factors: Floats | None = None) -> Answer:
         """Return the best action found, with an upper bound on every action's index.
 
         The status is "optimal" if the two meet within the solver's tolerances, and otherwise "time-limit"
-        or "inexact". ``stretch`` is a search's random factors, which then decide between equal items.
+        or "inexact". ``tie_factors`` is a search's random factors, which then decide between equal items.
         """
         actions, size = self._actions, self._actions.size
         order = tie_order(
-            means if stretch is None else (np.abs(means) + np.sqrt(variances)) * stretch, len(means)
+            means if tie_factors is None else (np.abs(means) + np.sqrt(variances)) * tie_factors, len(means)
         )
         order = np.arange(len(means)) if order is None else order
         unit = max(float(np.abs(means).max()), math.sqrt(variances.max())) or 1.0

@@ -10,21 +10,21 @@ from typing import Any
 from ...core.jit import borrow, jit
 from .counts import Classes, settle_counts
 from .lagrangian import MULTIPLIER, TOLERANCE, VALUE, Workspace, hull_bound
-from .trail import Trail, branch_on, fix_costly, parting_item
+from .trail import Trail, branch_on, branching_item, fix_by_reduced_cost
 
 # Most searches end sooner, and never pay for sorting items into classes.
 _CALLS_BEFORE_COUNTS = 60
 
 
 @jit
-def search(work: Workspace, path: Trail, found: Classes, index: Any, patience: int) -> bool:
-    """Find the best action. Return false if ``patience`` oracle calls were not enough."""
+def search(work: Workspace, path: Trail, found: Classes, index: Any, most_calls: int) -> bool:
+    """Find the best action. Return false if ``most_calls`` oracle calls were not enough."""
     work, path, found, index = borrow((work, path, found, index))
     numbers, multiplier, wasted = work.numbers, work.start(index), 0
     work.reset()
     path.clear()
     while multiplier:
-        if work.calls[0] > patience:
+        if work.calls[0] > most_calls:
             return False
         is_root = work.calls[0] == 0
         upper, multiplier = hull_bound(work, index, multiplier, is_root)
@@ -32,8 +32,8 @@ def search(work: Workspace, path: Trail, found: Classes, index: Any, patience: i
             numbers[MULTIPLIER] = multiplier
         item = end = -1
         if upper > work.target():
-            fix_costly(work, path, upper - work.target())
-            item, end = parting_item(work, index, path.costs)
+            fix_by_reduced_cost(work, path, upper - work.target())
+            item, end = branching_item(work, index, path.costs)
         # Counts get twice the work that has gone well so far, so their failures cost a constant factor.
         calls, value = work.calls[0], numbers[VALUE]
         if item >= 0 and calls >= _CALLS_BEFORE_COUNTS + 2 * wasted:

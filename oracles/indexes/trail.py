@@ -52,7 +52,7 @@ def trail(actions: ActionSet) -> Trail:
 
 
 @jit
-def fix_costly(work: Workspace, path: Trail, gap: float) -> None:
+def fix_by_reduced_cost(work: Workspace, path: Trail, gap: float) -> None:
     """Fix each item whose flip in the latest action loses more weight than ``gap``, if the set can tell."""
     if path.has_flips:
         latest, costs, fixed, depth = work.items(LATEST), path.costs, work.fixed, path.lengths[DEPTH]
@@ -66,7 +66,7 @@ def fix_costly(work: Workspace, path: Trail, gap: float) -> None:
 
 
 @jit
-def parting_item(work: Workspace, index: Any, marks: Floats) -> tuple[int, int]:
+def branching_item(work: Workspace, index: Any, marks: Floats) -> tuple[int, int]:
     """Return the widest free item of one end of whose kind the other end holds fewer, and that end."""
     actions, chosen, end, widest = work.actions, -1, RIGHT, -np.inf
     for item in range(len(marks)):
@@ -111,7 +111,7 @@ def branch_on(
     without = near(index.evaluate(work.items(LEFT + RIGHT - end))[1], multiplier)
     if path.has_flips:
         bound = probe(work, index, within)[0] + index.constant(within)
-        fix_costly(work, path, bound - work.numbers[VALUE] - margin)
+        fix_by_reduced_cost(work, path, bound - work.numbers[VALUE] - margin)
     if work.fixed[item] != FREE:
         return without
     depth, row = path.lengths[DEPTH], path.branches[path.lengths[WAITING]]

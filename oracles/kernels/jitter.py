@@ -24,7 +24,7 @@ def _rough_log(n: Any) -> Any:
 
 
 @inline
-def thin_noise(bits: int, crowd: float) -> float:
+def thin_tailed_noise(bits: int, crowd: float) -> float:
     """Turn a random signed 32-bit number into noise in [−½, ½], for when one item in ``crowd`` can win."""
     # Each step stays within 32 bits, so that vector instructions make several at once.
     least = np.int32(_SPAN / (1 + crowd))
@@ -37,4 +37,4 @@ def thin_noise(bits: int, crowd: float) -> float:
 @inline
 def noise_of_uniform(u: float, crowd: float) -> float:
     """Turn a uniform number in [0, 1) into such noise, unless the crowd is small."""
-    return u - 0.5 if crowd <= SMALL_CROWD else thin_noise(int((u - 0.5) * 2.0**32), crowd)
+    return u - 0.5 if crowd <= SMALL_CROWD else thin_tailed_noise(int((u - 0.5) * 2.0**32), crowd)

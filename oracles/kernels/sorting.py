@@ -35,7 +35,7 @@ def _split(keys: Floats, items: Ints, start: int, stop: int) -> tuple[int, bool]
 
 
 @jit
-def settle(keys: Floats, items: Ints, stops: Ints, start: int) -> int:
+def sort_next_run(keys: Floats, items: Ints, stops: Ints, start: int) -> int:
     """Continue a lazy quicksort, and return the end of the newly sorted run.
 
     ``stops[0]`` counts the ends of unsorted runs that are stacked after it: it starts as ``[1, length]``.
@@ -65,7 +65,7 @@ def sort_items(keys: Floats, items: Ints, stops: Ints, length: int) -> None:
     """Sort the first ``length`` keys. ``stops`` is scratch space for ``length + 2`` numbers."""
     stops[0], stops[1], ready = 1, length, 0
     while ready < length:
-        ready = settle(keys, items, stops, ready)
+        ready = sort_next_run(keys, items, stops, ready)
 
 
 @jit

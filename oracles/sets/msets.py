@@ -120,7 +120,7 @@ def _layers(taken: Ints, undecided: Ints, room: int, exact: bool, arcs: Ints) ->
 
 
 @compiled
-class Undecided(NamedTuple):
+class MSetFrontier(NamedTuple):
     """The frontier on a diagram of just the items that an action above the line can either hold or lack.
 
     An item is also left out if enough others to fill the room are as good in both sums. Those nearest to
@@ -223,7 +223,7 @@ class MSets(DiagramSet):
         d, n_nodes = self.n_items, arcs.shape[1] + 2
         for_items = np.zeros(d, np.int8), np.empty((3, d + 2), np.int64), np.empty(d)
         for_nodes = np.empty(n_nodes, np.int64), np.empty((2, n_nodes)), label_pool(FIRST_POOL)
-        state = Undecided(self.oracle, self.exact, *for_items, arcs, *for_nodes)
+        state = MSetFrontier(self.oracle, self.exact, *for_items, arcs, *for_nodes)
         return Frontier(link_method(state, "frontier", FRONTIER_EXAMPLE), in_bands=True)
 
     def index_search(self, work: Any, kind: Any, general: Link, *, nonpositive: bool) -> MSetSearch:

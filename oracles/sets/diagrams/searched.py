@@ -27,17 +27,17 @@ class SearchedSet(DiagramSet):
 
     def kernel(self) -> Any:
         """Return the short search."""
-        return self.search(patient=False, fallback=link_function(self._reserve.argmax, ARGMAX_EXAMPLE))
+        return self.search(patient=False, fallback=link_function(self._fallbacks.argmax, ARGMAX_EXAMPLE))
 
     @cached_property
     def diagram(self) -> Diagram | None:
         """The diagram, built when it is first needed."""
-        return self._reserve.diagram
+        return self._fallbacks.diagram
 
     @cached_property
-    def _reserve(self) -> "_Reserve":
+    def _fallbacks(self) -> "_Fallbacks":
         # A link keeps its target alive, so a link back to this very set would never be freed.
-        return _Reserve(copy.copy(self))
+        return _Fallbacks(copy.copy(self))
 
 
 def _model_oracle(actions: SearchedSet) -> Oracle:
@@ -50,7 +50,7 @@ def _solve(oracle: Callable[[], Oracle], weights: Floats, fixed: Signs, out: Int
     return oracle().argmax(weights, fixed, out)
 
 
-class _Reserve:
+class _Fallbacks:
     def __init__(self, actions: SearchedSet) -> None:
         self._actions = actions
 

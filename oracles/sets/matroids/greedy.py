@@ -8,7 +8,7 @@ from ....core.arrays import Floats, Ints, Signs
 from ....core.clock import poll
 from ....core.compile.link import Link
 from ....core.jit import compiled
-from ...kernels.sorting import settle
+from ...kernels.sorting import sort_next_run
 from ..operations import FREE, IN, NO_ACTION
 
 CLEAR, ADMITS, TRY_ADD = 0, 1, 2
@@ -80,7 +80,7 @@ class Greedy(NamedTuple):
             if length == self.rank:
                 break
             if position == ready:
-                ready = settle(keys, items, self.stops, position)
+                ready = sort_next_run(keys, items, self.stops, position)
             out[length] = items[position]
             length += self.independent.try_add(items[position])
         return length if length == self.rank else NO_ACTION

@@ -12,7 +12,7 @@ from ....core.errors import InputError
 from ....core.jit import compiled, inline
 from ....core.names import Labels
 from ...backends.linear import LinearModel
-from ...kernels.sorting import settle, sort_items
+from ...kernels.sorting import sort_items, sort_next_run
 from ..edges import Edges
 from ..operations import FREE
 from .greedy import CLEAR, TRY_ADD
@@ -148,7 +148,7 @@ class TreeFlips(NamedTuple):
             if n_uncovered == 0:
                 break
             if position == ready:
-                ready = settle(keys, items, self.stops, position)
+                ready = sort_next_run(keys, items, self.stops, position)
             one, other = _leader(leaders, tails[items[position]]), _leader(leaders, heads[items[position]])
             while one != other:
                 if forest.heights[one] > forest.heights[other]:

@@ -26,10 +26,10 @@ from ...indexes.lagrangian import (
 from ..operations import FREE, IN
 
 # The rows of `Remaining.table`.
-_MEAN, _SPREAD, _STRETCH, _WEIGHT, _ITEM = range(5)
+_MEAN, _SPREAD, _TIE_FACTOR, _WEIGHT, _ITEM = range(5)
 
 # A longer search is a subset sum, which the search over counts does far faster.
-_PATIENCE = 2000
+_MOST_CALLS = 2000
 
 
 @compiled
@@ -76,7 +76,7 @@ def _narrow(table: Floats, first: int, last: int, low: float, high: float) -> tu
     widest = first
     for column in range(first, end):
         wider = table[_SPREAD, column] - table[_SPREAD, widest]
-        if wider > 0 or (wider == 0 and table[_STRETCH, column] > table[_STRETCH, widest]):
+        if wider > 0 or (wider == 0 and table[_TIE_FACTOR, column] > table[_TIE_FACTOR, widest]):
             widest = column
     if first < end:
         _swap(table, first, widest)
@@ -94,13 +94,13 @@ def _search(state: MSetSearch, index: Any, level: float) -> bool:
     nodes.reset()
     for item in range(last):
         table[_MEAN, item], table[_SPREAD, item] = index.means[item], index.spreads[item]
-        table[_STRETCH, item], table[_ITEM, item] = work.stretch[item], item
-    while work.calls[0] < _PATIENCE:
+        table[_TIE_FACTOR, item], table[_ITEM, item] = work.tie_factors[item], item
+    while work.calls[0] < _MOST_CALLS:
         fixed, value, is_root = nodes.fixed[:last], numbers[VALUE], work.calls[0] == 0
         for column in range(last):
             fixed[column] = IN if column < first else FREE
-        weights, stretch = table[_WEIGHT][:last], table[_STRETCH][:last]
-        node = Workspace(work.oracle, weights, stretch, fixed, nodes.actions, numbers, work.calls)
+        weights, tie_factors = table[_WEIGHT][:last], table[_TIE_FACTOR][:last]
+        node = Workspace(work.oracle, weights, tie_factors, fixed, nodes.actions, numbers, work.calls)
         columns = index.on(table[_MEAN][:last], table[_SPREAD][:last], level)
         upper, multiplier = hull_bound(node, columns, multiplier, is_root)
         if is_root:

@@ -30,7 +30,7 @@ def adjacency(graph: Edges, kept: Bools, *, along: bool = True, against: bool = 
 
 
 @jit
-def _release(arcs: Adjacency, origin: int, waits: Ints, order: Ints) -> int:
+def _visit(arcs: Adjacency, origin: int, waits: Ints, order: Ints) -> int:
     """List ``origin``, and then each node v as soon as ``waits[v]`` arcs reach it. Return their number."""
     order[0], waits[origin] = origin, 0
     done, length = 0, 1
@@ -46,7 +46,7 @@ def _release(arcs: Adjacency, origin: int, waits: Ints, order: Ints) -> int:
 
 def _reached(arcs: Adjacency, origin: int) -> Bools:
     waits = np.ones(len(arcs.starts) - 1, np.int64)
-    _release(arcs, origin, waits, np.empty_like(waits))
+    _visit(arcs, origin, waits, np.empty_like(waits))
     return waits <= 0
 
 
@@ -57,7 +57,7 @@ def topological_order(arcs: Adjacency, origin: int) -> Ints | None:
     """
     waits = np.bincount(arcs.heads, minlength=len(arcs.starts) - 1)
     order = np.empty_like(waits)
-    length = _release(arcs, origin, waits, order)
+    length = _visit(arcs, origin, waits, order)
     return None if waits.any() else order[:length]
 
 

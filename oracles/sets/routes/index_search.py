@@ -18,7 +18,7 @@ from ....core.jit import borrow, compiled, jit
 from ...indexes.lagrangian import LATEST, LEFT, MULTIPLIER, RIGHT, Workspace, hull_bound, near, offer
 from ...kernels.heap import Heap
 from ..operations import OUT
-from .router import Router
+from .path_oracle import PathOracle
 from .shortest import NOWHERE
 
 _FIRST_LABELS = 4096
@@ -37,7 +37,7 @@ _NODE, _PARENT, _EDGE, _NEXT = range(4)
 class RouteIndexSearch(NamedTuple):
     work: Workspace
     kind: Any
-    router: Router
+    paths: PathOracle
     general: Link
     multipliers: Floats
     terms: Floats
@@ -51,10 +51,10 @@ class RouteIndexSearch(NamedTuple):
         return 0
 
 
-def route_index_search(work: Workspace, kind: Any, router: Router, general: Link) -> RouteIndexSearch:
+def route_index_search(work: Workspace, kind: Any, paths: PathOracle, general: Link) -> RouteIndexSearch:
     """See `ActionSet.index_search`."""
-    tables = (np.empty((_MOST_MULTIPLIERS, n)) for n in (len(work.fixed), len(router.approaches)))
-    return RouteIndexSearch(work, kind, router, general, np.empty(_MOST_MULTIPLIERS), *tables)
+    tables = (np.empty((_MOST_MULTIPLIERS, n)) for n in (len(work.fixed), len(paths.approaches)))
+    return RouteIndexSearch(work, kind, paths, general, np.empty(_MOST_MULTIPLIERS), *tables)
 
 
 @jit
@@ -88,17 +88,17 @@ def _search(state: RouteIndexSearch, index: Any) -> bool:
 @jit
 def _add_multiplier(state: RouteIndexSearch, index: Any, row: int, multiplier: float) -> None:
     """Fill a row of the tables, and exclude each edge through which that row's bound cannot win."""
-    (work, _, router, _, multipliers, terms, completions), index = borrow((state, index))
+    (work, _, paths, _, multipliers, terms, completions), index = borrow((state, index))
     multipliers[row], weights, constant = multiplier, terms[row], index.constant(multiplier)
     for edge in range(len(weights)):
         if work.fixed[edge] != OUT:
             weights[edge] = min(index.term(edge, multiplier), 0.0)
-    work.charge(2)
-    router.grow_trees(weights, work.fixed)
+    work.count_calls(2)
+    paths.grow_trees(weights, work.fixed)
     for node in range(completions.shape[1]):
-        completions[row, node] = constant - router.trees[1].distances[node]
+        completions[row, node] = constant - paths.trees[1].distances[node]
     for edge in range(len(weights)):
-        if work.fixed[edge] != OUT and constant + weights[edge] - router.cost_around(edge) <= work.target():
+        if work.fixed[edge] != OUT and constant + weights[edge] - paths.cost_around(edge) <= work.target():
             work.fixed[edge] = OUT
 
 
@@ -118,8 +118,8 @@ def _is_dominated(sums: Floats, labels: Ints, label: int, other: int) -> bool:
 @jit
 def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float:
     """Offer the best route under the multipliers so far, and return its own if that is still needed."""
-    (work, _, router, _, multipliers, terms, completions), index = borrow((state, index))
-    arcs, sums, labels = router.ahead, np.empty((room, n_sums)), np.empty((room, 4), np.int64)
+    (work, _, paths, _, multipliers, terms, completions), index = borrow((state, index))
+    arcs, sums, labels = paths.ahead, np.empty((room, n_sums)), np.empty((room, 4), np.int64)
     settled, waiting = (
         np.empty(completions.shape[1], np.int64),
         Heap(np.empty(room), np.empty(room, np.int64)),
@@ -128,7 +128,7 @@ def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float
         sums[0, k] = 0.0
     for node in range(len(settled)):
         settled[node] = NOWHERE
-    labels[0, _NODE], n_labels, n_waiting = router.source, 1, waiting.push(0, -math.inf, 0)
+    labels[0, _NODE], n_labels, n_waiting = paths.source, 1, waiting.push(0, -math.inf, 0)
     while n_waiting and -waiting.keys[0] > work.target():
         label, relaxed = waiting.entries[0], -waiting.keys[0]
         n_waiting = waiting.pop(n_waiting)
@@ -136,7 +136,7 @@ def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float
         if _is_dominated(sums, labels, label, settled[node]):
             continue
         labels[label, _NEXT], settled[node] = settled[node], label
-        if node == router.target:
+        if node == paths.target:
             route, length = work.actions[LATEST], 0
             while label:
                 length += 1
@@ -150,7 +150,7 @@ def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float
             continue
         for arc in range(arcs.starts[node], arcs.starts[node + 1]):
             head, edge, bound = arcs.heads[arc], arcs.edges[arc], math.inf
-            if work.fixed[edge] == OUT or head == router.source:
+            if work.fixed[edge] == OUT or head == paths.source:
                 continue
             if n_labels == room:
                 return _FULL
@@ -166,5 +166,5 @@ def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float
                 n_waiting = waiting.push(n_waiting, -bound, n_labels)
                 n_labels += 1
                 if n_labels % _FIRST_LABELS == 0:
-                    work.charge(1)
+                    work.count_calls(1)
     return _CLOSED

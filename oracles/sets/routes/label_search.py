@@ -39,7 +39,7 @@ _POLL_EVERY = 200_000
 
 
 @compiled
-class Quest(NamedTuple):
+class PathQuery(NamedTuple):
     """The paths sought: those from ``origin`` to ``goal`` with ``first + slope * second >= floor``."""
 
     origin: int
@@ -54,7 +54,7 @@ class Quest(NamedTuple):
 
 
 @compiled
-class Walks(NamedTuple):
+class WalkLabels(NamedTuple):
     """The labels of a search. Those alive at node v are a linked list from ``lists[v]``."""
 
     tails: Ints
@@ -116,43 +116,50 @@ class Walks(NamedTuple):
         return count
 
 
-def walk_space(graph: Edges, n_labels: int) -> Walks:
+def walk_labels(graph: Edges, n_labels: int) -> WalkLabels:
     """Return room for a search."""
     nodes, memories, keys, nexts, entries = np.empty((5, n_labels), np.int64)
     lists, n_remembered, degrees = np.zeros((3, len(graph.nodes)), np.int64)
     remembered = np.empty((len(lists), _MOST_REMEMBERED), np.int64)
     labels = label_pool(n_labels), nodes, memories, keys, nexts, Heap(np.empty(n_labels), entries)
     forced_keys = np.zeros(len(graph), np.int64)
-    return Walks(graph.tails, graph.heads, *labels, lists, remembered, n_remembered, degrees, forced_keys)
+    return WalkLabels(
+        graph.tails, graph.heads, *labels, lists, remembered, n_remembered, degrees, forced_keys
+    )
 
 
 @jit
 def search(
-    walks: Walks, arcs: Adjacency, quest: Quest, fixed: Signs, bounds: tuple[Floats, Floats], best: Ints
+    labels: WalkLabels,
+    arcs: Adjacency,
+    query: PathQuery,
+    fixed: Signs,
+    bounds: tuple[Floats, Floats],
+    best: Ints,
 ) -> int:
-    """Label walks that dominate all simple paths of a quest, or return `GAVE_UP`.
+    """Label walks that dominate all simple paths of a query, or return `GAVE_UP`.
 
     ``bounds[0][v]`` is at least the weight of any way to complete a path from v, and ``bounds[1]`` takes its
     place once the path holds the first forced edge. If ``best`` has room, write the heaviest simple path to
     it, and return its length or `NO_ACTION`.
     """
-    origin, goal, first, second, slope, _, most_work, strict = quest
-    pool, heap, n_forced = walks.pool, walks.heap, walks.reset(fixed)
-    winner, work, next_poll, exact = 0, 0, _POLL_EVERY, False
+    origin, goal, first, second, slope, _, most_work, strict = query
+    pool, heap, n_forced = labels.pool, labels.heap, labels.reset(fixed)
+    incumbent, work, next_poll, exact = 0, 0, _POLL_EVERY, False
     while not exact:
-        winner, floor, exact = 0, quest.floor, True
-        for node in range(len(walks.lists)):
-            walks.lists[node] = NOWHERE
+        incumbent, floor, exact = 0, query.floor, True
+        for node in range(len(labels.lists)):
+            labels.lists[node] = NOWHERE
         pool.put(0, 0.0, 0.0, NOWHERE, NO_ITEM)
-        walks.nodes[0], walks.memories[0], walks.keys[0], walks.nexts[0] = origin, 0, 0, NOWHERE
+        labels.nodes[0], labels.memories[0], labels.keys[0], labels.nexts[0] = origin, 0, 0, NOWHERE
         n_labels, length = 1, heap.push(0, -np.inf, 0)
         while length and -heap.keys[0] >= floor:
             label = heap.entries[0]
             length = heap.pop(length)
-            if walks.nexts[label] == _DOMINATED:
+            if labels.nexts[label] == _DOMINATED:
                 continue
-            node, held = walks.nodes[label], walks.keys[label]
-            if work > most_work or n_labels + arcs.starts[node + 1] - arcs.starts[node] > len(walks.nodes):
+            node, held = labels.nodes[label], labels.keys[label]
+            if work > most_work or n_labels + arcs.starts[node + 1] - arcs.starts[node] > len(labels.nodes):
                 return GAVE_UP
             if work > next_poll:
                 next_poll = work + _POLL_EVERY
@@ -160,73 +167,73 @@ def search(
             for arc in range(arcs.starts[node], arcs.starts[node + 1]):
                 head, edge = arcs.heads[arc], arcs.edges[arc]
                 forced, key = fixed[edge] == IN, held & ~1
-                if head == origin or fixed[edge] == OUT or (held & 1) + forced != walks.forced_degrees[node]:
+                if head == origin or fixed[edge] == OUT or (held & 1) + forced != labels.forced_degrees[node]:
                     continue
                 if forced:
-                    if key & walks.forced_keys[edge]:
+                    if key & labels.forced_keys[edge]:
                         continue
-                    key += walks.forced_keys[edge] + 3
+                    key += labels.forced_keys[edge] + 3
                 new_first, new_second = pool.firsts[label] + first[edge], pool.seconds[label] + second[edge]
                 weight = new_first + slope * new_second
-                promise = weight + (bounds[1][head] if key & _FIRST_FORCED else bounds[0][head])
-                work += 2 + walks.n_remembered[head]
-                if promise < floor or walks.memories[label] & walks.place(node, head):
+                bound = weight + (bounds[1][head] if key & _FIRST_FORCED else bounds[0][head])
+                work += 2 + labels.n_remembered[head]
+                if bound < floor or labels.memories[label] & labels.place(node, head):
                     continue
                 if head == goal and (key % _FIRST_FORCED) >> 1 != n_forced:
                     continue
-                memory, other = walks.carried(label, head), walks.lists[head]
+                memory, other = labels.carried(label, head), labels.lists[head]
                 while other != NOWHERE and (
-                    walks.keys[other] != key
-                    or walks.memories[other] & ~memory
+                    labels.keys[other] != key
+                    or labels.memories[other] & ~memory
                     or exceeds(new_first, pool.firsts[other])
                     or exceeds(new_second, pool.seconds[other])
                 ):
-                    other = walks.nexts[other]
+                    other = labels.nexts[other]
                     work += 1
                 if other != NOWHERE:
                     continue
-                ancestor = 0 if walks.lists[head] == NOWHERE else label
-                while ancestor and walks.nodes[ancestor] != head:
+                ancestor = 0 if labels.lists[head] == NOWHERE else label
+                while ancestor and labels.nodes[ancestor] != head:
                     ancestor = pool.parents[ancestor]
                     work += 1
                 if ancestor and (
-                    strict or new_first > pool.firsts[ancestor] or key >> 1 != walks.keys[ancestor] >> 1
+                    strict or new_first > pool.firsts[ancestor] or key >> 1 != labels.keys[ancestor] >> 1
                 ):
                     exact = False
-                    if not walks.learn(label, head):
+                    if not labels.learn(label, head):
                         return GAVE_UP
                     continue
                 pool.put(n_labels, new_first, new_second, label, edge)
-                walks.nodes[n_labels], walks.memories[n_labels], walks.keys[n_labels] = head, memory, key
-                last, other, walks.lists[head] = n_labels, walks.lists[head], n_labels
+                labels.nodes[n_labels], labels.memories[n_labels], labels.keys[n_labels] = head, memory, key
+                last, other, labels.lists[head] = n_labels, labels.lists[head], n_labels
                 while other != NOWHERE:
-                    following = walks.nexts[other]
+                    following = labels.nexts[other]
                     if (
-                        walks.keys[other] != key
-                        or memory & ~walks.memories[other]
+                        labels.keys[other] != key
+                        or memory & ~labels.memories[other]
                         or exceeds(pool.firsts[other], new_first)
                         or exceeds(pool.seconds[other], new_second)
                     ):
-                        walks.nexts[last], last = other, other
+                        labels.nexts[last], last = other, other
                     else:
-                        walks.nexts[other] = _DOMINATED
+                        labels.nexts[other] = _DOMINATED
                     other = following
-                walks.nexts[last] = NOWHERE
+                labels.nexts[last] = NOWHERE
                 if head != goal:
-                    length = heap.push(length, -promise, n_labels)
+                    length = heap.push(length, -bound, n_labels)
                 elif len(best):
-                    winner, floor = n_labels, np.nextafter(weight, np.inf)
+                    incumbent, floor = n_labels, np.nextafter(weight, np.inf)
                 n_labels += 1
-        if exact and winner:
+        if exact and incumbent:
             # The lists have done their work, and now hold the last visit to each node.
-            for node in range(len(walks.lists)):
-                walks.lists[node] = NOWHERE
-            label = winner
+            for node in range(len(labels.lists)):
+                labels.lists[node] = NOWHERE
+            label = incumbent
             while label:
-                node = walks.nodes[label]
-                if walks.lists[node] != NOWHERE:
+                node = labels.nodes[label]
+                if labels.lists[node] != NOWHERE:
                     exact = False
-                    if not walks.learn(pool.parents[walks.lists[node]], node):
+                    if not labels.learn(pool.parents[labels.lists[node]], node):
                         return GAVE_UP
-                walks.lists[node], label = label, pool.parents[label]
-    return pool.trace(winner, best) if winner else NO_ACTION
+                labels.lists[node], label = label, pool.parents[label]
+    return pool.trace(incumbent, best) if incumbent else NO_ACTION

@@ -21,7 +21,7 @@ from ..operations import FRONTIER_EXAMPLE, IN, Frontier
 from ..threshold import ThresholdOracle
 from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
 from .index_search import route_index_search
-from .router import Router, router
+from .path_oracle import PathOracle, path_oracle
 from .simpath import path_diagram
 
 _SMALL = 100  # edges, up to which the exact oracle is quick at any weights
@@ -177,7 +177,7 @@ class Paths(SearchedSet):
         )
 
     def pricing_oracles(self, values: Floats, best: Ints) -> Any:
-        """Return searches over walks, on a large graph with cycles."""
+        """Return searches over labels, on a large graph with cycles."""
         from .pricing import pricing_oracles
 
         return pricing_oracles(self, values, best) if self.n_items > _SMALL and self.needs_costs else None
@@ -192,10 +192,10 @@ class Paths(SearchedSet):
         """Return the oracles of the graph as a diagram, or with cycles a search."""
         return super().kernel() if self._acyclic is None else self._acyclic.kernel
 
-    def search(self, *, patient: bool, fallback: Link) -> Router:
+    def search(self, *, patient: bool, fallback: Link) -> PathOracle:
         """Return the oracles for a graph with cycles."""
-        further = link_function(_refuse if patient else self._reserve.frontier, FRONTIER_EXAMPLE)
-        return router(self.edges, self._kept, self._ends, (fallback, further), patient=patient)
+        further = link_function(_refuse if patient else self._fallbacks.frontier, FRONTIER_EXAMPLE)
+        return path_oracle(self.edges, self._kept, self._ends, (fallback, further), patient=patient)
 
     def rules_out(self, fixed: Signs) -> bool:
         """Return true if the ways to and from a forced arc must cross, which no search sees quickly."""

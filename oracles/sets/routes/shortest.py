@@ -30,7 +30,7 @@ class PathTree(NamedTuple):
 
 
 @inline
-def _plant(tree: PathTree, heap: Heap, origin: int) -> int:
+def _start_tree(tree: PathTree, heap: Heap, origin: int) -> int:
     for node in range(len(tree.distances)):
         tree.distances[node] = np.inf
     tree.distances[origin], tree.parents[origin] = 0.0, NOWHERE
@@ -61,7 +61,7 @@ def dijkstra(
 
     Return the nearer goal as soon as it is reached, or `NOWHERE` once all nodes are done.
     """
-    length = _plant(tree, heap, origin)
+    length = _start_tree(tree, heap, origin)
     while length:
         distance, node = heap.keys[0], heap.entries[0]
         length = heap.pop(length)
@@ -103,7 +103,7 @@ def through_edge(
     node = near
     while node != source:
         marks[node], node = 1, first.parents[node]
-    length = _plant(second, heap, target)
+    length = _start_tree(second, heap, target)
     while length and heap.entries[0] != far:
         distance, node = heap.keys[0], heap.entries[0]
         length = heap.pop(length)

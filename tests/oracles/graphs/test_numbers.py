@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.oracles.graphs import cliques, rough
+from polyarm.oracles.graphs import cliques, unsearched
 from polyarm.oracles.graphs.numbers import NUMBERS
 from scipy.optimize import linprog
 
@@ -79,9 +79,9 @@ def test_numbers_match_enumeration(solver, count):
             assert (found.lower, found.upper) == pytest.approx((value, value), rel=1e-7), (seed, name)
 
 
-@pytest.mark.parametrize("always_searched", [rough.ALWAYS_SEARCHED, 0])
+@pytest.mark.parametrize("always_searched", [unsearched.ALWAYS_SEARCHED, 0])
 def test_no_time_at_all_still_gives_true_intervals(monkeypatch, always_searched):
-    monkeypatch.setattr(rough, "ALWAYS_SEARCHED", always_searched)
+    monkeypatch.setattr(unsearched, "ALWAYS_SEARCHED", always_searched)
     for seed in range(30):
         matrix = random_matrix(seed)
         numbers = pa.graph_numbers(pa.FeedbackGraph.from_matrix(matrix), time_limit=0)

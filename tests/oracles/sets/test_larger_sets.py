@@ -14,7 +14,7 @@ from polyarm.oracles.backends import open_model
 from polyarm.oracles.sets.knapsack import Knapsack
 from polyarm.oracles.sets.msets import MSets
 from polyarm.oracles.sets.operations import ARGMAX_EXAMPLE, FRONTIER_EXAMPLE, Frontier, Oracle
-from polyarm.oracles.sets.routes import router
+from polyarm.oracles.sets.routes import path_oracle
 from polyarm.oracles.sets.routes.paths import Paths
 
 
@@ -87,7 +87,7 @@ def test_a_search_that_gives_up_hands_over_to_the_solver_or_refuses(monkeypatch)
     weights = 0.2 - np.random.default_rng(0).random(60)
     wanted = grid(6).argmax(weights).tolist()
     for limit in ("_SHORT_WORK_PER_EDGE", "_LONG_ARGMAX_WORK", "_LONG_FRONTIER_WORK"):
-        monkeypatch.setattr(router, limit, 0)
+        monkeypatch.setattr(path_oracle, limit, 0)
     monkeypatch.setattr(Paths, "build_diagram", lambda _: None)
     paths = grid(6)
     assert paths.argmax(weights).tolist() == wanted

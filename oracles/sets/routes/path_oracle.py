@@ -10,7 +10,7 @@ from ....core.jit import borrow, compiled
 from ..edges import Edges
 from ..operations import FREE, IN, NO_ACTION, OUT
 from .adjacency import Adjacency, adjacency
-from .label_search import GAVE_UP, LOWEST, Quest, Walks, search, walk_space
+from .label_search import GAVE_UP, LOWEST, PathQuery, WalkLabels, search, walk_labels
 from .shortest import NOWHERE, PathTree, dijkstra, through_edge
 
 # A step takes some ten nanoseconds. A long search for one path ends when a solver might have finished.
@@ -23,7 +23,7 @@ _LONG_LABELS = 2**21
 
 
 @compiled
-class Router(NamedTuple):
+class PathOracle(NamedTuple):
     """Shortest paths where they suffice, and else a label search that hands over if it grows too long."""
 
     tails: Ints
@@ -39,7 +39,7 @@ class Router(NamedTuple):
     frontier_work: int
     frontier_fallback: Link
     trees: tuple[PathTree, PathTree]
-    walks: Walks
+    labels: WalkLabels
     bounds: tuple[Floats, Floats]
     approaches: Floats
     combined: Floats
@@ -53,27 +53,27 @@ class Router(NamedTuple):
             total += max(weights[edge], 0.0) * (self.kept[edge] & (fixed[edge] != OUT))
         return total
 
-    def bound_roughly(self, weights: Floats, fixed: Signs, end: int, out: Floats) -> None:
+    def bound_by_dijkstra(self, weights: Floats, fixed: Signs, end: int, out: Floats) -> None:
         """Bound the weight from each node to ``end`` by all the gain, less the least cost."""
         tree, gain = self.trees[1], self.gain(weights, fixed)
-        dijkstra(self.behind, weights, fixed, end, (NOWHERE, NOWHERE), self.source, tree, self.walks.heap)
+        dijkstra(self.behind, weights, fixed, end, (NOWHERE, NOWHERE), self.source, tree, self.labels.heap)
         for node in range(len(out)):
             out[node] = gain - tree.distances[node]
         out[end] = 0.0
 
-    def bound_closely(self, weights: Floats, fixed: Signs, end: int, work: int, out: Floats) -> bool:
+    def bound_by_labels(self, weights: Floats, fixed: Signs, end: int, work: int, out: Floats) -> bool:
         """Bound the weight from each node to ``end`` by a search, or return false. No edge is forced in."""
         if self.gain(weights, fixed) == 0:
-            self.bound_roughly(weights, fixed, end, out)
+            self.bound_by_dijkstra(weights, fixed, end, out)
             return True
-        walks, no_bounds = self.walks, (self.zeros, self.zeros)
-        quest = Quest(end, self.source, weights, self.zeros, 0.0, LOWEST, work, strict=False)
-        if search(walks, self.behind, quest, fixed, no_bounds, walks.lists[:0]) == GAVE_UP:
+        labels, no_bounds = self.labels, (self.zeros, self.zeros)
+        query = PathQuery(end, self.source, weights, self.zeros, 0.0, LOWEST, work, strict=False)
+        if search(labels, self.behind, query, fixed, no_bounds, labels.lists[:0]) == GAVE_UP:
             return False
         for node in range(len(out)):
-            label, out[node] = walks.lists[node], -np.inf
+            label, out[node] = labels.lists[node], -np.inf
             while label != NOWHERE:
-                label, out[node] = walks.nexts[label], max(out[node], walks.pool.firsts[label])
+                label, out[node] = labels.nexts[label], max(out[node], labels.pool.firsts[label])
         out[end] = 0.0
         return True
 
@@ -86,7 +86,7 @@ class Router(NamedTuple):
             before[node] = -np.inf
         for way in range(-1, 1 if self.directed else 2):
             end, out = (self.target, after) if way < 0 else (ends[way], self.approaches)
-            if not self.bound_closely(weights, relaxed, end, self.argmax_work, out):
+            if not self.bound_by_labels(weights, relaxed, end, self.argmax_work, out):
                 return False
             for node in range(0 if way < 0 else len(before)):
                 before[node] = max(before[node], out[node] + weights[forced] + after[ends[1 - way]])
@@ -95,37 +95,37 @@ class Router(NamedTuple):
     def argmax(self, weights: Floats, fixed: Signs, out: Ints) -> int:
         """See `Oracle.argmax`."""
         self = borrow(self)
-        source, target, walks, (tree, _) = self.source, self.target, self.walks, self.trees
-        n_forced = forced = n_paying = 0
+        source, target, labels, (tree, _) = self.source, self.target, self.labels, self.trees
+        n_forced = forced = n_positive = 0
         for edge in range(len(fixed) - 1, -1, -1):
-            n_paying += (weights[edge] > 0) & (fixed[edge] == FREE) & self.kept[edge]
+            n_positive += (weights[edge] > 0) & (fixed[edge] == FREE) & self.kept[edge]
             if fixed[edge] == IN:
                 if not self.kept[edge]:
                     return NO_ACTION
                 n_forced, forced = n_forced + 1, edge
-        if n_paying == 0 and n_forced == 0:
-            goal = dijkstra(self.ahead, weights, fixed, source, (target, target), NOWHERE, tree, walks.heap)
+        if n_positive == 0 and n_forced == 0:
+            goal = dijkstra(self.ahead, weights, fixed, source, (target, target), NOWHERE, tree, labels.heap)
             return NO_ACTION if goal == NOWHERE else tree.trace(target, out, 0)
-        if n_paying == 0 and n_forced == 1 and not self.directed:
+        if n_positive == 0 and n_forced == 1 and not self.directed:
             ends = self.tails[forced], self.heads[forced]
             length = through_edge(
-                self.ahead, weights, fixed, (source, target), ends, self.trees, walks.heap, walks.lists, out
+                self.ahead, weights, fixed, (source, target), ends, self.trees, labels.heap, labels.lists, out
             )
             if length == NO_ACTION:
                 return NO_ACTION
             out[length] = forced
             return length + 1
         length = GAVE_UP
-        quest = Quest(source, target, weights, self.zeros, 0.0, LOWEST, self.argmax_work, strict=False)
+        query = PathQuery(source, target, weights, self.zeros, 0.0, LOWEST, self.argmax_work, strict=False)
         if n_forced == 0:
-            self.bound_roughly(weights, fixed, target, self.bounds[0])
+            self.bound_by_dijkstra(weights, fixed, target, self.bounds[0])
         if n_forced == 0 or self.bound_through(weights, fixed, forced):
-            length = search(walks, self.ahead, quest, fixed, self.bounds, out)
+            length = search(labels, self.ahead, query, fixed, self.bounds, out)
         return self.argmax_fallback.call((weights, fixed, out)) if length == GAVE_UP else length
 
     def grow_trees(self, weights: Floats, fixed: Signs) -> None:
         """Find the shortest paths from the source, and those to the target, with no cost below 0."""
-        (before, after), everywhere, heap = self.trees, (NOWHERE, NOWHERE), self.walks.heap
+        (before, after), everywhere, heap = self.trees, (NOWHERE, NOWHERE), self.labels.heap
         dijkstra(self.ahead, weights, fixed, self.source, everywhere, self.target, before, heap)
         dijkstra(self.behind, weights, fixed, self.target, everywhere, self.source, after, heap)
 
@@ -152,35 +152,35 @@ class Router(NamedTuple):
     def frontier(self, first: Floats, second: Floats, slope: float, floor: float, out: Ints) -> int:
         """See `Frontier.frontier`."""
         self = borrow(self)
-        walks, weights, free, work, scale = self.walks, self.combined, self.relaxed, self.frontier_work, 0.0
+        labels, weights, free, work, scale = self.labels, self.combined, self.relaxed, self.frontier_work, 0.0
         for edge in range(len(weights)):
             weights[edge], free[edge] = first[edge] + slope * second[edge], FREE
             scale = max(scale, (abs(first[edge]) + slope * abs(second[edge])) * self.kept[edge])
         line = max(floor - TIE * (scale + abs(floor)), LOWEST)
-        quest = Quest(self.source, self.target, first, second, slope, line, work, strict=True)
+        query = PathQuery(self.source, self.target, first, second, slope, line, work, strict=True)
         if (
-            not self.bound_closely(weights, free, self.target, work, self.bounds[0])
-            or search(walks, self.ahead, quest, free, self.bounds, walks.lists[:0]) == GAVE_UP
+            not self.bound_by_labels(weights, free, self.target, work, self.bounds[0])
+            or search(labels, self.ahead, query, free, self.bounds, labels.lists[:0]) == GAVE_UP
         ):
             return int(self.frontier_fallback.call((first, second, slope, floor, out)))
-        label, found = walks.lists[self.target], 0
+        label, found = labels.lists[self.target], 0
         while label != NOWHERE:
             if found < len(out):
-                out[found, 0] = walks.pool.trace(label, out[found, 1:])
-            label, found = walks.nexts[label], found + 1
+                out[found, 0] = labels.pool.trace(label, out[found, 1:])
+            label, found = labels.nexts[label], found + 1
         return found
 
 
-def router(
+def path_oracle(
     graph: Edges, kept: Bools, ends: tuple[int, int], fallbacks: tuple[Link, Link], *, patient: bool
-) -> Router:
+) -> PathOracle:
     """Return the oracles over the ``kept`` edges, with the ``fallbacks`` for `argmax` and `frontier`."""
     n, d, both = len(graph.nodes), len(graph), not graph.directed
     ahead = adjacency(graph, kept, against=both)
     behind = ahead if both else adjacency(graph, kept, along=False, against=True)
     short = max(_SHORT_WORK_PER_EDGE * int(np.count_nonzero(kept)), _LEAST_WORK)
     first, second = (PathTree(np.empty(n), np.empty(n, np.int64), np.empty(n, np.int64)) for _ in ends)
-    return Router(
+    return PathOracle(
         graph.tails,
         graph.heads,
         kept,
@@ -194,7 +194,7 @@ def router(
         frontier_fallback=fallbacks[1],
         trees=(first, second),
         # The heap also serves the shortest paths, which push each arc and node once at most.
-        walks=walk_space(graph, len(ahead.heads) + n + (_LONG_LABELS if patient else _SHORT_LABELS)),
+        labels=walk_labels(graph, len(ahead.heads) + n + (_LONG_LABELS if patient else _SHORT_LABELS)),
         bounds=(np.empty(n), np.empty(n)),
         approaches=np.empty(n),
         combined=np.empty(d),
