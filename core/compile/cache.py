@@ -2,12 +2,15 @@
 
 Numba's own cache misses edits to a callee's file, needs a writable install, and numbers its entries,
 so that two processes can overwrite each other's. Here an entry is one file, named by a hash of the
-function, its argument types, and the source of every module that they import, directly or not.
-It starts with a hash of its content, since damaged machine code would crash the process.
+function, its argument types, and the source of every module that they import, directly or not. A user's own
+code counts by its `Dependencies`. An entry starts with a hash of its content, since damaged machine code
+would crash the process.
 """
 
 import contextlib
 import hashlib
+import io
+import itertools
 import logging
 import os
 import pickle
@@ -15,24 +18,32 @@ import re
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+from numba.core.serialize import NumbaPickler
 from platformdirs import user_cache_path
+
+from .own import Dependencies
 
 # Compiled code sees only globals, so imports inside functions do not count.
 _RELATIVE_IMPORT = re.compile(rb"^from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
+_COMPILER = "polyarm.core.jit"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _MOST_IDLE_SECONDS, _MOST_BYTES = 30 * 24 * 3600, 2 * 10**9
+
+# Numba tells functions of one name apart by a count. Code that another process cached, perhaps of an earlier
+# version of a user's function, must not share a symbol with the code of this one.
+FunctionIdentity._unique_ids = itertools.count(uuid.uuid4().int >> 72)
 
 
 def cache_folder() -> Path:
@@ -78,11 +89,12 @@ def _sources(modules: set[str]) -> list[str]:
     return sorted(filter(None, hashes.values()))
 
 
-def _class_modules(numba_types: Any) -> Iterator[str]:
+def classes_in(numba_types: Any) -> Iterator[type]:
+    """Yield the NamedTuples that some Numba types hold, at any depth."""
     for each in numba_types:
         if hasattr(each, "instance_class"):
-            yield each.instance_class.__module__
-        yield from _class_modules(getattr(each, "types", ()))
+            yield each.instance_class
+        yield from classes_in(getattr(each, "types", ()))
 
 
 @cache
@@ -107,25 +119,49 @@ def remove_old_entries(folder: Path) -> None:
                 path.unlink()
 
 
+def _dumps(value: Any, classes: list[type]) -> bytes:
+    """Pickle a value, with the user's classes by number: the next process has its own copies of them."""
+
+    class Pickler(NumbaPickler):  # type: ignore[misc]
+        def persistent_id(self, part: Any) -> int | None:
+            return classes.index(part) if isinstance(part, type) and part in classes else None
+
+    Pickler(file := io.BytesIO(), protocol=4).dump(value)
+    return file.getvalue()
+
+
+def _loads(payload: bytes, classes: list[type]) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> type:
+            return classes[number]
+
+    return Unpickler(io.BytesIO(payload)).load()
+
+
 class SourceCache(NullCache):  # type: ignore[misc]
-    """Numba's cache interface, for one function."""
+    """Numba's cache interface, for one compiled function."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, dispatcher: Any) -> None:
+        self._dispatcher, self._function = dispatcher, dispatcher.py_func
         # Hash the source now, as it was imported: the file may change while this process lives.
-        _sources({function.__module__})
+        _sources({self._function.__module__})
 
-    def _path(self, argument_types: Any, codegen: Any) -> Path | None:
-        modules = {self._function.__module__, *_class_modules(argument_types)}
-        if not all(_read(module)[0] for module in modules):
-            return None  # A user's own code: its edits cannot be tracked.
+    def _entry(self, argument_types: Any, codegen: Any) -> tuple[Path | None, list[type]]:
+        """Return the file of some code, unless its edits cannot be tracked, and the user's classes in it."""
+        used = Dependencies(self._dispatcher, *classes_in(argument_types))
+        if not (used.unchanged() and used.complete and all(_read(module)[0] for module in used.modules)):
+            return None, []
+        signature = str(argument_types)
+        for number, cls in enumerate(used.classes):
+            signature = re.sub(rf"\b{cls.__name__}\(", f"{number}(", signature)
         versions = sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
-        key = versions, codegen.magic_tuple(), sorted(modules), _sources(modules), str(argument_types)
+        key = versions, codegen.magic_tuple(), _sources({*used.modules, _COMPILER}), used.digest, signature
         name = f"{self._function.__module__}.{self._function.__qualname__}"
-        return cache_folder() / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}"
+        name = name if self._function.__module__ in used.modules else "polyarm.own"
+        return cache_folder() / f"{name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:32]}", used.classes
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        path = self._path(signature, context.codegen())
+        path, classes = self._entry(signature, context.codegen())
         if path is None:
             return None
         content = b""
@@ -138,16 +174,17 @@ class SourceCache(NullCache):  # type: ignore[misc]
             return None
         # Loading needs Numba's runtime alone. Its typing and lowering rules take 0.3 s to import.
         rtsys.initialize(context)
-        return CompileResult._rebuild(context, *pickle.loads(payload))
+        return CompileResult._rebuild(context, *_loads(payload, classes))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        path = self._path(signature, result.codegen)
+        path, classes = self._entry(signature, result.codegen)
         if path is None or result.library.has_dynamic_globals or result.lifted:
             return
         # Without a writable folder, the next process compiles again.
         with contextlib.suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             remove_old_entries(path.parent)
-            partial, payload = path.with_name(f"polyarm.partial-{uuid.uuid4().hex}"), dumps(result._reduce())
+            partial = path.with_name(f"polyarm.partial-{uuid.uuid4().hex}")
+            payload = _dumps(result._reduce(), classes)
             partial.write_bytes(hashlib.sha256(payload).digest() + payload)
             partial.replace(path)

@@ -10,6 +10,7 @@ from numba import types
 from numba.core import cgutils, sigutils
 from numba.core.datamodel import default_manager
 from numba.core.dispatcher import _FunctionCompiler
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.core.registry import CPUDispatcher
 from numba.core.typing.templates import (
     AbstractTemplate,
@@ -21,7 +22,8 @@ from numba.extending import intrinsic, register_model
 
 from ..frozen import is_built_in
 from ..interrupts import held_interrupt
-from .cache import SourceCache
+from .cache import SourceCache, classes_in
+from .own import Dependencies, explained, in_main
 from .pipelines import CalleeCompiler, LeanCompiler
 from .typeof import outline, type_of, writable
 
@@ -43,7 +45,7 @@ compiling = _Compiling()
 class _Function(CPUDispatcher):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function, locals={}, targetoptions=options, pipeline_class=LeanCompiler)
-        self._cache = SourceCache(function)
+        self._cache = SourceCache(self)
         self._callees: dict[tuple[Any, ...], Any] = {}
         self._entries: dict[tuple[Any, ...], Any] = {}
 
@@ -67,6 +69,10 @@ class _Function(CPUDispatcher):  # type: ignore[misc]
             gc.disable()
             try:
                 return super().compile(signature)
+            except (NumbaError, UnsupportedBytecodeError) as error:
+                if plainly := explained(error, Dependencies(self, *classes_in(signature)).functions):
+                    raise plainly from error
+                raise
             finally:
                 compiling.seconds += time.perf_counter() - start
                 compiling.cpu_seconds += time.thread_time() - cpu_start
@@ -100,7 +106,7 @@ def dispatcher(function: F, *, inline: bool) -> F:
     """Return the function, to be compiled on its first call."""
     options = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": inline}
     if not is_built_in(function):
-        options["boundscheck"] = True
+        options["boundscheck"], function = True, cast(F, in_main(function))
     return cast(F, _Function(function, options))
 
 

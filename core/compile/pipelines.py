@@ -68,8 +68,9 @@ class LeanCompiler(Compiler):  # type: ignore[misc]
 
     def define_pipelines(self) -> list[Any]:
         (pipeline,) = super().define_pipelines()
-        # This pass only fuses array expressions, which compiled code here avoids.
-        pipeline.passes = [each for each in pipeline.passes if each[0] is not NopythonRewrites]
+        # This pass only fuses array expressions, which only a user's code has. Its indexes alone are checked.
+        if not self.state.flags.boundscheck:
+            pipeline.passes = [each for each in pipeline.passes if each[0] is not NopythonRewrites]
         pipeline.finalize()
         return [pipeline]
 

@@ -13,9 +13,10 @@ from ...core.arrays import Bools, Floats, Ints, Signs, floats, item_list, requir
 from ...core.clock import check
 from ...core.compile.link import Link, link_function, link_method
 from ...core.errors import InputError
-from ...core.frozen import Frozen, edited
+from ...core.frozen import Frozen, edited, is_built_in
 from ...core.names import Labels
 from ..backends.linear import LinearModel
+from .checked import checked_kernel
 from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
 from .threshold import ThresholdOracle
 
@@ -30,7 +31,7 @@ class ActionSet(Frozen):
     A user's own set subclasses this, sets ``n_items``, and defines `best`: every policy, oracle and
     bound then works on it. Defining `model` as well lets solvers take it.
 
-    A built-in set defines `kernel` in place of `best`.
+    A compiled set defines `kernel` in place of `best`.
     """
 
     n_items: int
@@ -326,12 +327,13 @@ class ActionSet(Frozen):
 
     @cached_property
     def _kernel(self) -> Any:
-        return self.kernel()
+        kernel = self.kernel()
+        return kernel if kernel is None or is_built_in(type(kernel)) else checked_kernel(kernel, self.n_items)
 
     @cached_property
     def _largest_action(self) -> int:
         if self._kernel is not None:
-            return self.n_items
+            return int(getattr(self._kernel, "largest_action", self.n_items))
         return len(list(self._checked_best(np.ones(self.n_items), np.zeros(self.n_items, np.int8)) or ()))
 
     def _checked_best(self, weights: Floats, fixed: Signs) -> list[int] | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cloudpickle
 import numpy as np
 import pytest
-from numba import TypingError, njit
+from numba import njit
 from numba.core import codegen, compiler, cpu, types
 from polyarm.core import seeding
 from polyarm.core.compile import boxing as our_boxing
@@ -21,7 +21,7 @@ from polyarm.core.frozen import freeze
 from polyarm.core.jit import compiled, jit, specialised
 from polyarm.oracles.kernels.arcs import Arcs
 
-NEW_METHODS = {"__init__", "_compile", "_path", "_call_c"}
+NEW_METHODS = {"__init__", "_compile", "_entry", "_call_c"}
 
 
 @compiled
@@ -108,7 +108,7 @@ def test_read_only_arrays_are_not_compiled_for_again():
 
 
 def test_a_users_compiled_code_writes_neither_read_only_arrays_nor_out_of_bounds():
-    with pytest.raises(TypingError):
+    with pytest.raises(InputError, match=r"cannot be compiled.*readonly"):
         link_method(freeze(counter()), "add", (0,))
     with pytest.raises(IndexError):
         counter().add(10**9)
