@@ -1,17 +1,22 @@
 from . import models, oracles
 from .core.errors import CertificateError, InputError, SolverError
-from .core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
+from .core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .envs.adversarial import Adversarial
 from .envs.drifting import Flipping, Piecewise, Switching
 from .envs.files import examples, load, read_graph, read_table, save
 from .envs.graphs.bipartite import BipartiteBandit, BipartiteStructure
 from .envs.graphs.problems import ErdosRenyiBandit, GraphBandit, SideObservations, VaryingGraphBandit
 from .envs.graphs.structure import GraphStructure, MatrixStructure, VaryingStructure
+from .envs.means.base import MeansSet
+from .envs.means.linear import Linear
+from .envs.means.lipschitz import Lipschitz
+from .envs.means.multimodal import Multimodal, Unimodal
 from .envs.monitoring import MonitoringStructure, PartialMonitoring
 from .envs.online_greedy import GreedyProblem, GreedyStructure, PrefixFeedback
 from .envs.problem import Feedback, Problem, Structure
 from .envs.replication import Replication, ReplicationStructure
 from .envs.semibandit import Bandit, SemiBandit, SemiBanditStructure, bandit_structure
+from .envs.structured import StructuredBandit, StructuredBanditStructure
 from .envs.triggered.cascade import Cascade, CascadeStructure
 from .envs.triggered.contextual import ContextualCascade, ContextualCascadeStructure
 from .envs.triggered.coverage import Coverage, CoverageStructure
@@ -51,6 +56,7 @@ from .oracles.backends.recording import record_models
 from .oracles.exploration.stratified import Stratified
 from .oracles.graphs.graph import FeedbackGraph
 from .oracles.graphs.numbers import graph_numbers
+from .oracles.regions.region import Region
 from .oracles.sets.base import ActionSet
 from .oracles.sets.knapsack import Knapsack
 from .oracles.sets.listed import Listed
@@ -168,6 +174,7 @@ __all__ = [
     "Exp3G",
     "Exp3SET",
     "ExpectedUtility",
+    "Exponential",
     "Feedback",
     "FeedbackGraph",
     "Finite",
@@ -190,13 +197,17 @@ __all__ = [
     "Laminar",
     "LazySDCB",
     "Learner",
+    "Linear",
+    "Lipschitz",
     "Listed",
     "LowerBound",
     "MSets",
     "Matchings",
     "MatrixStructure",
     "Matroid",
+    "MeansSet",
     "MonitoringStructure",
+    "Multimodal",
     "NaiveI",
     "OracleProblem",
     "OracleStructure",
@@ -206,10 +217,12 @@ __all__ = [
     "Partition",
     "Paths",
     "Piecewise",
+    "Poisson",
     "Policy",
     "Polytope",
     "PrefixFeedback",
     "Problem",
+    "Region",
     "RegretBound",
     "RegretBounds",
     "RegretCurve",
@@ -226,6 +239,8 @@ __all__ = [
     "SpanningTrees",
     "Stratified",
     "Structure",
+    "StructuredBandit",
+    "StructuredBanditStructure",
     "Sweep",
     "SweepElimination",
     "Switching",
@@ -236,6 +251,7 @@ __all__ = [
     "UCBoostD",
     "UCBoostEpsilon",
     "Uniform",
+    "Unimodal",
     "UtilityStructure",
     "VaryingGraphBandit",
     "VaryingStructure",

@@ -17,6 +17,8 @@ from .sampler import RarerFamily, Sampler
 
 REAL_LINE = (-math.inf, math.inf)
 UNIT_INTERVAL = (0.0, 1.0)
+HALF_LINE = (0.0, math.inf)
+_LARGEST_COUNT = 1e10  # Above this mean, the Poisson sampler's logarithms lose their digits.
 
 
 def noise_level(sd: ArrayLike | None, support: tuple[float, float], n_items: int) -> Floats:
@@ -246,6 +248,49 @@ class Gaussian(Rewards):
         if self.covariance is None:
             return table | {"sd": self.sd.tolist()}
         return table | {"covariance": self.covariance.tolist()}
+
+
+class Poisson(Rewards):
+    """Counts that follow the Poisson distribution with mean ``means[i]``.
+
+    They have no sub-Gaussian constant, so policies that need one refuse them.
+    """
+
+    family = "poisson"
+    _code = sampler.POISSON
+
+    def __init__(self, means: ArrayLike) -> None:
+        super().__init__(means, sd=1.0, support=HALF_LINE)
+        fits = (self.means <= _LARGEST_COUNT) | np.isinf(self.means)
+        require(fits, self.means, "means", f"be at most {_LARGEST_COUNT:g} for poisson rewards")
+
+    @property
+    def variances(self) -> Floats:
+        return self.means
+
+    def spec(self) -> dict[str, Any]:
+        return {"family": self.family, "means": self.means.tolist()}
+
+
+class Exponential(Rewards):
+    """Times that follow the exponential distribution with mean ``means[i]``, which is 1 over its rate.
+
+    They have no sub-Gaussian constant, so policies that need one refuse them.
+    """
+
+    family = "exponential"
+    _code = sampler.EXPONENTIAL
+
+    def __init__(self, means: ArrayLike) -> None:
+        super().__init__(means, sd=1.0, support=HALF_LINE)
+        require(np.abs(self.means) >= 1e-100, self.means, "means", "be positive for exponential rewards")
+
+    @property
+    def variances(self) -> Floats:
+        return self.means**2
+
+    def spec(self) -> dict[str, Any]:
+        return {"family": self.family, "means": self.means.tolist()}
 
 
 class Beta(Rewards):

@@ -3,12 +3,14 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from .arrays import Floats
 from .compile.link import Link
-from .jit import compiled
+from .jit import compiled, jit
 from .seeding import log_gamma_variate, normal, subkey, uniform
 
-BERNOULLI, GAUSSIAN, UNIFORM, BETA, FINITE, CORRELATED, PYTHON = range(7)
+BERNOULLI, GAUSSIAN, UNIFORM, BETA, FINITE, CORRELATED, PYTHON, POISSON, EXPONENTIAL = range(9)
 
 
 @compiled
@@ -51,6 +53,10 @@ class RarerFamily(NamedTuple):
         elif self.family == BETA:
             odds = log_gamma_variate(subkey(key, 1), row[1]) - log_gamma_variate(subkey(key, 0), row[0])
             outcome = 1 / (1 + math.exp(odds))
+        elif self.family == POISSON:
+            outcome = _poisson_variate(key, row[0])
+        elif self.family == EXPONENTIAL:
+            outcome = -row[0] * math.log(uniform(key))
         elif self.family == FINITE:  # cumulative probabilities, then values
             low, high, u = 0, len(row) // 2 - 1, uniform(key)
             while low < high:
@@ -63,3 +69,23 @@ class RarerFamily(NamedTuple):
                 outcome += row[1 + other] * normal(subkey(round_key, other))
         self.outcome[0, 0] = outcome
         return 0
+
+
+@jit
+def _poisson_variate(key: int, mean: float) -> float:
+    """Return the key's Poisson number: by inversion for a small mean, else by Hörmann's rejection (PTRS)."""
+    if mean < 10:
+        count, mass, left = 0.0, math.exp(-mean), uniform(key)
+        while left > mass > 0:
+            count, left = count + 1, left - mass
+            mass *= mean / count
+        return count
+    b = 0.931 + 2.53 * math.sqrt(mean)
+    a, area = 0.02483 * b - 0.059, 1.1239 + 1.1328 / (b - 3.4)
+    while True:
+        u, v, key = uniform(subkey(key, 0)) - 0.5, uniform(subkey(key, 1)), subkey(key, 2)
+        edge = 0.5 - abs(u)
+        count = np.floor((2 * a / edge + b) * u + mean + 0.43)
+        log_hat = math.log(v * area / (a / edge**2 + b))
+        if count >= 0 and log_hat <= count * math.log(mean) - mean - math.lgamma(count + 1):
+            return count

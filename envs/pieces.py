@@ -8,11 +8,13 @@ import numpy as np
 from ..core.arrays import floats, table_rows
 from ..core.errors import InputError
 from ..core.names import Labels, labels_of, names_of, own_names
-from ..core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
+from ..core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 
 _PARAMETERS: dict[type, tuple[str, ...]] = {
     Bernoulli: ("means",),
     Gaussian: ("means", "sd"),
+    Poisson: ("means",),
+    Exponential: ("means",),
     Beta: ("a", "b"),
     Uniform: ("low", "high"),
     Finite: ("values", "probabilities"),
@@ -23,6 +25,8 @@ class MixedPieces(Rewards):
     """Pieces of different families, or of a user's own. Each draw goes through Python."""
 
     def __init__(self, pieces: Sequence[Rewards]) -> None:
+        if any(isinstance(each, Poisson | Exponential) for each in pieces):
+            raise InputError("Poisson and exponential pieces cannot be mixed with those of another family.")
         support = min(each.support[0] for each in pieces), max(each.support[1] for each in pieces)
         means, sd = np.hstack([each.means for each in pieces]), np.hstack([each.sd for each in pieces])
         super().__init__(means, sd=sd, support=support)

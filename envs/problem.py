@@ -11,7 +11,7 @@ from ..core.errors import InputError, unknown
 from ..core.families import FAMILIES, Family
 from ..core.frozen import Frozen
 from ..core.gaps import NOISE_SHARE
-from ..core.rewards import REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
+from ..core.rewards import HALF_LINE, REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
 from .means.range import Range
 
@@ -20,6 +20,8 @@ _SUPPORTS = {
     "bernoulli": UNIT_INTERVAL,
     "bounded": UNIT_INTERVAL,
     "sub-gaussian": REAL_LINE,
+    "poisson": HALF_LINE,
+    "exponential": HALF_LINE,
 }
 
 
@@ -43,7 +45,7 @@ class Structure(Frozen):
     ----------
     n_items : int
         The number of things that yield outcomes.
-    family : {"gaussian", "bernoulli", "bounded", "sub-gaussian"}
+    family : {"gaussian", "bernoulli", "poisson", "exponential", "bounded", "sub-gaussian"}
     sd : float or array_like, optional
         The noise level. The default is half the width of a bounded support.
     support : (float, float), optional
@@ -90,9 +92,19 @@ class Structure(Frozen):
         self.support = _SUPPORTS[family] if support is None else (float(support[0]), float(support[1]))
         if not self.support[0] < self.support[1]:
             raise InputError(f"support must be (low, high) with low below high, not {support}.")
-        self.sd = noise_level(sd, self.support, self.n_items)
+        self.sd = noise_level(sd if self.sub_gaussian else 1.0, self.support, self.n_items)
         self.minimize = flag(minimize, "minimize")
         self.mean_range = Range.of(mean_range, self.support)
+
+    @property
+    def sub_gaussian(self) -> bool:
+        """Whether ``sd`` bounds the noise. Poisson and exponential outcomes have no such bound: it is 1."""
+        return self.family not in ("poisson", "exponential")
+
+    @property
+    def kinds(self) -> tuple[type, ...]:
+        """The classes under which its programs may be registered, from the most specific."""
+        return type(self).__mro__
 
     @property
     def has_range(self) -> bool:
@@ -122,7 +134,7 @@ class Structure(Frozen):
     @property
     def model(self) -> str:
         """What learners and lower bounds both assume, in words."""
-        family = self.family if self.family == "bounded" else self.family.title().replace("Sub-", "sub-")
+        family = self.family.replace("gauss", "Gauss").replace("bern", "Bern").replace("poi", "Poi")
         means = f"means in {self.mean_range}" if self.has_range else "any means"
         return f"independent {family} {'costs' if self.minimize else 'rewards'}, {means}"
 

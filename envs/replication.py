@@ -33,9 +33,7 @@ class ReplicationStructure(Structure):
         n_actions = integer(self.n_types * self.replicas, "Types times replicas", most=MOST_ACTIONS)
         self.cost = per_item(cost, "cost", self.n_types)
         require(self.cost > 0, self.cost, "cost", "be positive, or more replicas would always be better")
-        super().__init__(n_actions, family="sub-gaussian", sd=1, support=(0, math.inf), minimize=True)
-        # Exponential times have no sub-Gaussian constant. That is why ``arms`` stays false.
-        self.family = "exponential"
+        super().__init__(n_actions, family="exponential", minimize=True)
 
     def decode(self, action: int) -> tuple[int, int]:
         """Return an action's server type and number of replicas."""

@@ -108,6 +108,11 @@ class Program(ABC):
         self.structure, self.means, self.lift = structure, means, lift
 
     @classmethod
+    def applies(cls, structure: Any) -> bool:
+        """Return whether this is the structure's program. If not, a more general one is taken."""
+        return True
+
+    @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
         """Return why a learner cannot solve the program so, to follow the learner's name; or None."""
         return None if method == "auto" else f"has only the method 'auto' on a {structure.description}"
@@ -173,8 +178,8 @@ P = TypeVar("P", bound=type[Program])
 _programs: dict[tuple[type, str], type[Program]] = {}
 
 
-def register_program(kind: type[Structure]) -> Callable[[P], P]:
-    """Make the decorated class the program, under its ``name``, of a class of structures."""
+def register_program(kind: type) -> Callable[[P], P]:
+    """Make the decorated class the program, under its ``name``, of a class of structures or of sets."""
 
     def decorate(program: P) -> P:
         _programs[kind, program.name] = program
@@ -185,9 +190,8 @@ def register_program(kind: type[Structure]) -> Callable[[P], P]:
 
 def find_program(structure: Structure, name: str = "regret") -> type[Program] | None:
     """Return the class of a structure's program, if it has one. The most specific structure wins."""
-    return next(
-        (_programs[kind, name] for kind in type(structure).__mro__ if (kind, name) in _programs), None
-    )
+    found = (_programs[kind, name] for kind in structure.kinds if (kind, name) in _programs)
+    return next((program for program in found if program.applies(structure)), None)
 
 
 def has_program(problem: object, name: str = "regret") -> bool:

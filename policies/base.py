@@ -47,9 +47,19 @@ class Policy:
     blind: ClassVar[bool] = False
     """Whether its compiled state reads no context, so that a simulation need not make one."""
 
+    any_family: ClassVar[bool] = False
+    """Whether a built-in policy needs no sub-Gaussian noise, and so takes Poisson and exponential rewards."""
+
     def refusal(self, structure: Structure) -> str | None:
         """Return why this policy does not fit the structure, to follow its name in a sentence, or None."""
         return None
+
+    def misfit(self, structure: Structure) -> str | None:
+        """Return the `refusal` of the `fitted` structure, or that the policy needs lighter noise, or None."""
+        if reason := self.refusal(self.fitted(structure)):
+            return reason
+        fits = structure.sub_gaussian or self.any_family or not is_built_in(self.state)
+        return None if fits else f"assumes sub-Gaussian noise, which {structure.family} outcomes do not have"
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
         """Return a fresh state. ``horizon`` is None if unknown, and all randomness comes from ``rng``."""
@@ -92,7 +102,7 @@ class Policy:
 
     def require_fit(self, structure: Structure) -> None:
         """Raise an error that names the policies that fit, unless this one does."""
-        if reason := self.refusal(self.fitted(structure)):
+        if reason := self.misfit(structure):
             try:
                 # Some policies learn whether they fit by listing actions, which can take long.
                 with time_limit(_ADVICE_SECONDS if structure.n_items > _FEW_ITEMS else None):
@@ -160,6 +170,4 @@ def fitting(structure: Structure) -> dict[str, Policy]:
     built_in = {
         name: cls() for name, cls in named_policies().items() if cls.__module__.startswith(__package__)
     }
-    return {
-        name: policy for name, policy in built_in.items() if policy.refusal(policy.fitted(structure)) is None
-    }
+    return {name: policy for name, policy in built_in.items() if policy.misfit(structure) is None}

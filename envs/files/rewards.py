@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from ...core.errors import InputError
-from ...core.rewards import Bernoulli, Beta, Finite, Gaussian, Rewards, Uniform
+from ...core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .graphs.graph import Attributes
 from .numbers import Numbers, Share
 from .schema import Spec
@@ -16,6 +16,8 @@ from .schema import Spec
 _FAMILIES: dict[str, tuple[Any, tuple[str, ...], tuple[str, ...]]] = {
     "gaussian": (Gaussian, ("means",), ("sd", "covariance")),
     "bernoulli": (Bernoulli, ("means",), ()),
+    "poisson": (Poisson, ("means",), ()),
+    "exponential": (Exponential, ("means",), ()),
     "beta": (Beta, ("a", "b"), ()),
     "uniform": (Uniform, ("low", "high"), ()),
     "finite": (Finite, ("values", "probabilities"), ()),
@@ -26,7 +28,7 @@ _TABLES = ("covariance", "values", "probabilities")
 class RewardsSpec(Spec):
     """A family of distributions, and its parameters for each item."""
 
-    family: Literal["gaussian", "bernoulli", "beta", "uniform", "finite"]
+    family: Literal["gaussian", "bernoulli", "poisson", "exponential", "beta", "uniform", "finite"]
     means: Numbers | None = None
     sd: Numbers | None = None
     covariance: Numbers | None = None

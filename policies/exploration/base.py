@@ -75,10 +75,19 @@ class Method:
             raise InputError(
                 f"{self.name} takes the structure of a bandit or a semi-bandit, not {structure!r}."
             )
-        if reason := self.refusal(structure):
-            names = [name for name, cls in named_methods().items() if cls().refusal(structure) is None]
-            raise InputError(f"{self.name} {reason}. Methods that fit: {', '.join(names)}.")
+        if reason := self.misfit(structure):
+            names = [name for name, cls in named_methods().items() if cls().misfit(structure) is None]
+            raise InputError(f"{self.name} {reason}. Methods that fit: {', '.join(names) or 'none'}.")
         return structure
+
+    any_family: ClassVar[bool] = False
+    """Whether it needs no sub-Gaussian noise, and so takes Poisson and exponential rewards."""
+
+    def misfit(self, structure: SemiBanditStructure) -> str | None:
+        """Return the `refusal`, or that the method needs lighter noise, or None."""
+        if structure.sub_gaussian or self.any_family:
+            return self.refusal(structure)
+        return f"assumes sub-Gaussian noise, which {structure.family} outcomes do not have"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

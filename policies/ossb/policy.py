@@ -60,6 +60,7 @@ class OSSB(Policy):
     """
 
     name = "ossb"
+    any_family = True
     method: str = "auto"
     solver: str = "auto"
     gamma: float = 0.0

@@ -111,6 +111,7 @@ class ClusterKLUCB(Policy):
     """
 
     name = "cluster-kl-ucb"
+    any_family = True
     pooled: bool = True
 
     def __post_init__(self) -> None:
