@@ -14,6 +14,7 @@ from .arrays import Ints, unmasked
 from .errors import InputError
 
 BY_POSITION = "To go by position, pass a plain list, or set by = [] beside a file."
+_BY_NUMBER = "Use item numbers."
 
 
 class Names(NamedTuple):
@@ -131,19 +132,47 @@ class Labels:
         """Return how many of these names are those of items."""
         return max(self._known([_key(_plain_name(name)) for name in names]), default=0)
 
+    def numbers(self, names: Sequence[Hashable], what: str) -> Ints:
+        """Return the item that each of some names stands for. Unlike `order`, it lets items be missing.
+
+        Whole numbers of which none is an item's name are the items' numbers.
+        """
+        keys = [_key(_plain_name(name)) for name in names]
+        known = self._known(keys)
+        if not any(known):
+            for name in names:
+                if type(name) is not int or not 0 <= name < self.size:
+                    have = f"names such as {self.schemes[0][0]!r}, and " if self.schemes else "only "
+                    raise InputError(
+                        f"{name!r} is named in {what}, but the items have {have}numbers from 0 to "
+                        f"{self.size - 1}."
+                    )
+            return np.array(names, np.int64)
+        first, *others = (
+            [self._number(name, key, scheme, what, _BY_NUMBER) for name, key in zip(names, keys)]
+            for scheme, count in enumerate(known)
+            if count == max(known)
+        )
+        if any(first != other for other in others):
+            raise InputError(f"The names in {what} may be the nodes' ids or their labels. {_BY_NUMBER}")
+        return np.array(first, np.int64)
+
+    def _number(self, name: Hashable, key: Hashable, scheme: int, what: str, advice: str) -> int:
+        if (items := self._items[scheme].get(key)) is None:
+            raise InputError(f"{name!r} is named in {what}, but it is not an item.")
+        if len(items) > 1:
+            raise InputError(f"{name!r} in {what} is the name of {len(items)} items. {advice}")
+        return items[0]
+
     def _known(self, keys: list[Hashable]) -> list[int]:
         return [sum(key in items for key in keys) for items in self._items]
 
     def _matched(self, names: Names, keys: list[Hashable], scheme: int, what: str) -> Ints:
-        order, items, labels = np.full(self.size, -1), self._items[scheme], self.schemes[scheme]
+        order, labels = np.full(self.size, -1), self.schemes[scheme]
         for position, (name, key) in enumerate(zip(names.keys, keys)):
-            if key not in items:
-                raise InputError(f"{name!r} is named in {what}, but it is not an item.")
-            if len(items[key]) > 1:
-                raise InputError(f"{name!r} in {what} is the name of {len(items[key])} items. {BY_POSITION}")
-            if order[items[key][0]] >= 0:
+            if order[item := self._number(name, key, scheme, what, BY_POSITION)] >= 0:
                 raise InputError(f"{name!r} is named more than once in {what}. Give each item once.")
-            order[items[key][0]] = position
+            order[item] = position
         if (order < 0).any():
             raise InputError(f"The item {labels[int(order.argmin())]!r} is missing from {what}.")
         return order
