@@ -10,8 +10,8 @@ _BEAT_SECONDS = 0.25
 
 
 @contextmanager
-def progress_bar(show: bool | None, **options: Any) -> Iterator[Any]:
-    """Yield a tqdm bar that appears after a second, and whose clock runs even while nothing is counted.
+def progress_bar(show: bool | None, delay: float = 1.0, **options: Any) -> Iterator[Any]:
+    """Yield a tqdm bar that appears after a delay, and whose clock runs even while nothing is counted.
 
     With ``show=None`` it appears only in a terminal or a notebook.
     """
@@ -25,7 +25,7 @@ def progress_bar(show: bool | None, **options: Any) -> Iterator[Any]:
         while not done.wait(_BEAT_SECONDS):
             bar.update(0)
 
-    with tqdm(disable=not show, delay=1, leave=False, miniters=0, smoothing=0, **options) as bar:
+    with tqdm(disable=not show, delay=delay, leave=False, miniters=0, smoothing=0, **options) as bar:
         heart = threading.Thread(target=beat, daemon=True)
         if show:
             heart.start()

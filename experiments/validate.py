@@ -264,7 +264,8 @@ class _Auditor:
         if not rounds or self.actions.model() is None:
             return 0, 0, 0
         confirmed = contradicted = 0
-        with progress_bar(progress, total=len(rounds), desc="CVXPY model", unit=" rounds") as bar:
+        # SCIP lets no other thread run, so this bar cannot appear later.
+        with progress_bar(progress, 0.0, total=len(rounds), desc="CVXPY model", unit=" rounds") as bar:
             from ..oracles.indexes.model import EscbModel
 
             model = EscbModel(self.actions, "cvxpy:scip", self.high)

@@ -1,6 +1,6 @@
 """AESCB's default form and the published one, each audited against exact ESCB on the standard examples.
 
-    python -m topics.published [WORD ...] [--horizon N]
+python -m topics.published [WORD ...] [--horizon N]
 """
 
 import argparse

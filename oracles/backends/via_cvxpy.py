@@ -27,6 +27,13 @@ _STATUSES: dict[str, Status] = {
     cp.settings.INFEASIBLE_OR_UNBOUNDED: "infeasible",
 }
 
+_SCIP_CONE_OPTIONS = {
+    "separating/aggregation/freq": -1,
+    "propagating/probing/maxprerounds": 0,
+    "presolving/maxrestarts": 0,
+}
+"""On ESCB's cone program these three steps take most of the time, and gain little."""
+
 _MOST_PARAMETERS = 10_000
 """With more parameters, CVXPY compiles a problem faster afresh than once for all their values."""
 
@@ -49,6 +56,8 @@ def run(problem: Any, engine: str) -> tuple[Status, bool, float]:
     options = dialect(engine).options(seconds)
     if engine == "HIGHS" and cp.settings.P in data:
         options |= highs.QUADRATIC_OPTIONS
+    if engine == "SCIP" and data["dims"].soc:
+        options |= _SCIP_CONE_OPTIONS
     try:
         raw = _interruptibly(engine, partial(chain.solve_via_data, problem, data, False, False, options))
     except Exception as error:  # Each solver has errors of its own, such as for a missing licence.

@@ -3,8 +3,8 @@
 Its Lagrangian bound, the least over λ ≥ 0 of max_x (weights + λ·amounts)·x − λ·budget, has the form of an
 index, so the searches of ESCB solve it exactly.
 
-The ½-approximation is that of Ravi and Goemans for trees, and of Berger et al. for matchings, as AESCB uses
-them. At the best λ two actions tie, one on each side of the budget, and the one that meets it is short of
+The ½-approximation, which AESCB uses on trees and matchings, is Lagrangian relaxation with guesses.
+At the best λ two actions tie, one on each side of the budget, and the one that meets it is short of
 the bound by at most one exchange. If that does not prove ½, the heaviest items are guessed: once two are in,
 no exchange of a matroid can double the weight. The weights are raised by up to one part in 10⁸, which makes
 the two actions neighbours, so that no walk from one to the other is needed.

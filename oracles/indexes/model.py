@@ -179,6 +179,12 @@ class EscbModel:
         yield from _tangent_steps(model, means, variances, high, root, self._solver)
 
 
+def _tightened(amounts: Floats, budget: float) -> Floats:
+    """Return an equivalent row, in which an amount that alone breaks the budget cannot drown the others."""
+    spare = amounts.clip(min=0).sum() - budget
+    return amounts.clip(min=-2 * spare) if spare > 0 else amounts
+
+
 def solve_budgeted(
     actions: ActionSet,
     weights: Floats,
@@ -188,10 +194,10 @@ def solve_budgeted(
     floor: tuple[Floats, float] | None = None,
 ) -> Answer | None:
     """Solve `budgeted_ip`, perhaps with a floor under one more sum. Return None if no action is feasible."""
-    problem = budgeted_ip(actions, weights, amounts, budget)
+    problem = budgeted_ip(actions, weights, _tightened(amounts, budget), budget)
     x = problem.var_dict["x"]
     if floor is not None:
-        problem = cp.Problem(problem.objective, [*problem.constraints, floor[0] @ x >= floor[1]])
+        problem = cp.Problem(problem.objective, [*problem.constraints, _tightened(*floor) @ x >= floor[1]])
     solution = solve_linear(problem, solver)
     if solution.status == "infeasible":
         return None
@@ -217,7 +223,9 @@ class _ModelFrontier:
         return len(found)
 
     def _sweep(self, first: Floats, second: Floats, slope: float, floor: float) -> list[Ints]:
-        line = first + slope * second, floor - TIE * (np.abs(first).sum() + slope * np.abs(second).sum())
+        combined = first + slope * second
+        rounding = TIE * (abs(floor) + 2 * (first.clip(min=0).sum() + slope * np.abs(second).sum()))
+        line = combined, floor - rounding
 
         def best(weights: Floats, amounts: Floats, budget: float) -> Ints | None:
             answer = solve_budgeted(

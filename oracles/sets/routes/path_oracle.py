@@ -155,7 +155,10 @@ class PathOracle(NamedTuple):
         labels, weights, free, work, scale = self.labels, self.combined, self.relaxed, self.frontier_work, 0.0
         for edge in range(len(weights)):
             weights[edge], free[edge] = first[edge] + slope * second[edge], FREE
-            scale = max(scale, (abs(first[edge]) + slope * abs(second[edge])) * self.kept[edge])
+        least = floor - self.gain(weights, free)
+        for edge in range(len(weights)):
+            if self.kept[edge] and weights[edge] >= least:  # No other edge is on a path above the line.
+                scale = max(scale, abs(first[edge]) + slope * abs(second[edge]))
         line = max(floor - TIE * (scale + abs(floor)), LOWEST)
         query = PathQuery(self.source, self.target, first, second, slope, line, work, strict=True)
         if (

@@ -1,6 +1,6 @@
 """Simple paths between two nodes of a graph."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ....core.arrays import Bools, Floats, Ints, Signs, item_list
+from ....core.clock import check
 from ....core.compile.link import Link, link_function, link_method
 from ....core.errors import InputError
 from ....core.frozen import edited
@@ -17,7 +18,7 @@ from ..diagrams.diagram import Diagram
 from ..diagrams.pareto import TOO_MANY_LABELS
 from ..diagrams.searched import SearchedSet
 from ..edges import Edges
-from ..operations import FRONTIER_EXAMPLE, IN, Frontier
+from ..operations import FREE, FRONTIER_EXAMPLE, IN, OUT, Frontier
 from ..threshold import ThresholdOracle
 from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
 from .index_search import route_index_search
@@ -152,6 +153,23 @@ class Paths(SearchedSet):
         """Return a path as the places that it passes."""
         names = self.edges.names
         return " → ".join(str(names[node]) for node in (self._ends[0], *self._walk(items)[1]))
+
+    def __iter__(self) -> Iterator[Ints]:
+        """Yield each path once. A path's first edges are kept by excluding all others at their nodes."""
+        weights, graph = np.full(self.n_items, -1.0), self.edges
+        waiting = [(0, np.zeros(self.n_items, np.int8))]
+        while waiting:
+            check()
+            n_kept, fixed = waiting.pop()
+            if (path := self.constrained(weights, fixed)) is None:
+                continue
+            edges, heads = self._walk(path)
+            yield edges.copy()
+            for step, node in enumerate([self._ends[0], *heads[:-1]][n_kept:], n_kept):
+                fixed[edges[step]] = OUT
+                waiting.append((step, fixed.copy()))
+                fixed[(graph.tails == node) | (graph.heads == node)] = OUT
+                fixed[edges[: step + 1]] = FREE
 
     def __contains__(self, action: ArrayLike) -> bool:
         try:

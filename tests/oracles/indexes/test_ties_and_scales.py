@@ -2,6 +2,7 @@ import numpy as np
 import polyarm as pa
 import pytest
 from polyarm.oracles.backends import open_model
+from small_sets import NAMES, small_set
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,19 @@ def test_scipy_closes_its_gap():
         solution = open_model(actions.model(), "cvxpy:scipy").maximize(values)
         best = values[actions.argmax(values)].sum()
         assert [solution.value, solution.bound] == pytest.approx([best, best], rel=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("name", "solver"),
+    [*((name, "auto") for name in NAMES), ("matchings", "highspy:highs"), ("dag", "cvxpy:scip")],
+)
+def test_an_item_of_huge_cost_hides_no_difference(name, solver):
+    (actions, matrix), rng = small_set(name), np.random.default_rng(0)
+    for item in range(3):
+        means, variances = rng.random((2, actions.n_items))
+        others = matrix[matrix[:, item] == 0]
+        best, budget = (others @ means + np.sqrt(others @ variances)).max(), np.median(others @ means) - 1e-3
+        heaviest, means[item] = (others @ variances)[others @ means >= budget].max(), -1e18
+        assert pa.oracles.escb(actions, means, variances, solver).value == pytest.approx(best)
+        assert pa.oracles.aescb(actions, means, variances, 0.01, solver).value > best - 0.05
+        assert pa.oracles.budgeted(actions, variances, means, budget, solver).value == pytest.approx(heaviest)

@@ -33,6 +33,7 @@ def test_membership_and_order_equal_networkx(kind):
         frozenset(route := [k for *_, k in path]): route for path in nx.all_simple_edge_paths(graph, 0, 3)
     }
     paths = pa.Paths(edges, 0, 3, directed=graph.is_directed())
+    assert sorted(route.tolist() for route in paths) == sorted(routes.values())
     for size in range(6):
         for items in itertools.combinations_with_replacement(range(len(edges)), size):
             route = routes.get(frozenset(items)) if len(set(items)) == size else None
