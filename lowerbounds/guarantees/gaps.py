@@ -108,13 +108,14 @@ def _enumerated(problem: TriggeredProblem, smoothness: Smoothness) -> Constants:
         seen = np.arange(n_items) if chances is None else np.flatnonzero(chances)
         if chances is not None:
             least[seen] = np.minimum(least[seen], chances[seen])
-        cluster[seen] = cluster.max() + 1 + np.unique(cluster[seen], return_inverse=True)[1]
+        if smoothness.max_norm is not None:  # No other bound reads the clusters.
+            cluster[seen] = cluster.max() + 1 + np.unique(cluster[seen], return_inverse=True)[1]
         most, gap = max(most, len(seen)), problem.sign * (alpha * optimum - problem.value(action))
         if gap > TIE * abs(optimum):
             gaps[seen], largest = np.minimum(gaps[seen], gap), max(largest, gap)
     if not isinstance(problem, Influence):  # There, other means could trigger more than the true ones.
         smoothness = smoothness._replace(most_triggered=most)
-    clusters = np.unique(cluster, return_index=True)[1]
+    clusters = None if smoothness.max_norm is None else np.unique(cluster, return_index=True)[1]
     return Constants(n_items, smoothness, largest, gaps, least if known else None, slack, clusters)
 
 
