@@ -7,6 +7,10 @@ from .envs.files import examples, load, read_graph, read_table, save
 from .envs.graphs.bipartite import BipartiteBandit, BipartiteStructure
 from .envs.graphs.problems import ErdosRenyiBandit, GraphBandit, SideObservations, VaryingGraphBandit
 from .envs.graphs.structure import GraphStructure, MatrixStructure, VaryingStructure
+from .envs.logs.fit import ThinData, fit
+from .envs.logs.fitted import Fitted
+from .envs.logs.log import Log
+from .envs.logs.read import read_log
 from .envs.means.base import MeansSet
 from .envs.means.linear import Linear
 from .envs.means.lipschitz import Lipschitz
@@ -31,6 +35,8 @@ from .experiments.figures.allocation import plot_allocation
 from .experiments.figures.convergence import plot_convergence
 from .experiments.figures.feedback_graph import draw_graph
 from .experiments.identify import Identification, identify
+from .experiments.logs.replay import replay
+from .experiments.logs.result import Replay
 from .experiments.result import Result
 from .experiments.simulate import simulate
 from .experiments.storage.loading import load_results
@@ -178,6 +184,7 @@ __all__ = [
     "Feedback",
     "FeedbackGraph",
     "Finite",
+    "Fitted",
     "Flipping",
     "Gaussian",
     "GraphBandit",
@@ -200,6 +207,7 @@ __all__ = [
     "Linear",
     "Lipschitz",
     "Listed",
+    "Log",
     "LowerBound",
     "MSets",
     "Matchings",
@@ -226,6 +234,7 @@ __all__ = [
     "RegretBound",
     "RegretBounds",
     "RegretCurve",
+    "Replay",
     "Replication",
     "ReplicationStructure",
     "Result",
@@ -244,6 +253,7 @@ __all__ = [
     "Sweep",
     "SweepElimination",
     "Switching",
+    "ThinData",
     "Thompson",
     "TrackAndStop",
     "Transversal",
@@ -260,6 +270,7 @@ __all__ = [
     "draw_graph",
     "drift_bound",
     "examples",
+    "fit",
     "graph_numbers",
     "hardness",
     "identify",
@@ -276,9 +287,11 @@ __all__ = [
     "plot_allocation",
     "plot_convergence",
     "read_graph",
+    "read_log",
     "read_table",
     "record_models",
     "regret_bounds",
+    "replay",
     "run_experiment",
     "sample_bound",
     "save",

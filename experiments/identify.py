@@ -99,7 +99,11 @@ class Identification:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as JSON data."""
-        bound = self.bound and {name: self.bound.to_dict()[name] for name in ("lower", "upper", "status")}
+        bound = self.bound and {
+            name: value
+            for name, value in self.bound.to_dict().items()
+            if name in ("lower", "upper", "status", "bootstrap")
+        }
         least = self.least_samples
         return {
             "method": self.method.name,
@@ -139,7 +143,7 @@ class Identification:
         if self.least_samples == math.inf:
             rows.append(("lower bound", "infinite: several actions are best, so none can be certified"))
         elif self.bound is not None:
-            interval = f"T* in [{self.bound.lower:.6g}, {self.bound.upper:.6g}]"
+            interval = f"T* in [{self.bound.lower:.6g}, {self.bound.upper:.6g}]{self.bound.caveat}"
             rows.append(("lower bound", f"{self.least_samples:,.0f} on average, from {interval}"))
         for answer, count in Counter(map(tuple, self.answers)).most_common(_ANSWERS_SHOWN):
             rows.append((f"answer of {count}", self._as_text(answer)))

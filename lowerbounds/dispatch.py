@@ -26,6 +26,7 @@ from ..core.errors import InputError, unknown
 from ..oracles.backends import check_solver
 from . import cutting
 from .batch import Batch
+from .bootstrap import with_bootstrap
 from .certificate import ProgramCertificate
 from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of
 from .proof import Allocation
@@ -78,6 +79,7 @@ def program_bound(
     return tracker.result(problem, certificate, allocation, method=method, details=details)
 
 
+@with_bootstrap
 def lower_bound(
     problem: Any,
     method: str = "auto",

@@ -4,7 +4,7 @@ import html
 import math
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,21 @@ def relative_width(lower: float, upper: float) -> float:
     return (upper - lower) / lower if lower > 0 else math.inf
 
 
+class Bootstrap(NamedTuple):
+    """The middle 95% of the bounds of ``resamples`` resampled logs, which a time limit can make too few."""
+
+    low: float
+    high: float
+    resamples: int
+    wanted: int
+
+    def __str__(self) -> str:
+        text = f"95% bootstrap interval {self.low:.3g} to {self.high:.3g}".replace("e+0", "e")
+        return text + f" (cut short at {self.resamples} of {self.wanted} resamples)" * (
+            self.resamples < self.wanted
+        )
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LowerBound:
     """An interval that holds the constant of a lower bound, with the proof of both ends.
@@ -51,6 +66,8 @@ class LowerBound:
     details : dict
         What else this kind of bound explains. Each entry can also be read as an attribute.
         A list of dicts is shown as a table.
+    bootstrap : Bootstrap or None
+        If the means were fitted to a log, how far another log would move the constant: ``low`` to ``high``.
     """
 
     lower: float
@@ -64,6 +81,12 @@ class LowerBound:
     rtol: float = 1e-4
     unit: str = "regret per ln T"
     details: dict[str, Any] = field(default_factory=dict)
+    bootstrap: Bootstrap | None = None
+
+    @property
+    def caveat(self) -> str:
+        """What to print after the constant: nothing, unless the means are estimates."""
+        return "" if self.bootstrap is None else f", on fitted means; {self.bootstrap}"
 
     @property
     def value(self) -> float:
@@ -107,6 +130,8 @@ class LowerBound:
         names = "lower", "upper", "value", "status", "method", "rtol", "unit", "model", "history"
         data = {name: getattr(self, name) for name in names}
         data["allocation"] = [{"items": items, "rate": rate} for items, rate in self.allocation]
+        if self.bootstrap is not None:
+            data["bootstrap"] = self.bootstrap._asdict()
         return dict(json_data(self.details | data))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -127,7 +152,7 @@ class LowerBound:
         return details[name]
 
     def __repr__(self) -> str:
-        return f"<LowerBound [{self.lower:.7g}, {self.upper:.7g}] {self.unit}, {self.status}>"
+        return f"<LowerBound [{self.lower:.7g}, {self.upper:.7g}] {self.unit}, {self.status}{self.caveat}>"
 
     def __str__(self) -> str:
         return "\n\n".join(f"{title}\n{table}" for title, table in self._tables("simple"))
@@ -151,6 +176,9 @@ class LowerBound:
             "status": f"{self.status} (relative width {self.width:.2g})",
             "method": self.method + (f", {len(self.history)} iterations" if len(self.history) > 1 else ""),
         }
+        if self.bootstrap is not None:
+            facts["status"] += " for these means, which are estimates"
+            facts["fit"] = " ".join(self.problem.notes) or "each mean is the average of its item's rows"
         # An allocation too large to be a list is already in order.
         plays = self.allocation
         by_rate = sorted(plays, key=lambda pair: -pair[1]) if isinstance(plays, list) else plays[:_ROWS_SHOWN]
@@ -162,9 +190,8 @@ class LowerBound:
                 facts[name.replace("_", " ")] = describe(value) if name.endswith("action") else _cell(value)
         head = tabulate(facts.items(), tablefmt=style.replace("simple", "plain"), disable_numparse=True)
         proved = self.lower > 0 or self.status == "optimal"
-        tables = [
-            (f"Lower bound: {self.value:.6g} {self.unit}" if proved else "No lower bound was proved", head)
-        ]
+        title = f"Lower bound: {self.value:.6g} {self.unit}" if proved else "No lower bound was proved"
+        tables = [(title + self.caveat, head)]
         for name, rows in lists.items():
             cells = [
                 {key: describe(value) if key == "items" else _cell(value) for key, value in row.items()}

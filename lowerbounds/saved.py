@@ -12,7 +12,7 @@ from ..envs.files.text import as_path
 from .dispatch import discover
 from .format1 import with_any_means
 from .proof import Certificate, demand
-from .result import FORMAT, LowerBound, Status
+from .result import FORMAT, Bootstrap, LowerBound, Status
 
 
 def load_bound(path: str | PathLike[str]) -> LowerBound:
@@ -45,6 +45,7 @@ def load_bound(path: str | PathLike[str]) -> LowerBound:
             history=[(_number(lower), _number(upper)) for lower, upper in claim["history"]],
             rtol=number(claim["rtol"], "rtol", above=0),
             unit=str(claim["unit"]),
+            bootstrap=_bootstrap(claim["bootstrap"]) if problem.get("kind") == "fitted" else None,
         )
         value, model = _number(claim["value"]), claim["model"] if data["format"] == FORMAT else bound.model
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -53,6 +54,12 @@ def load_bound(path: str | PathLike[str]) -> LowerBound:
     demand(value == bound.value, f"its interval has the value {bound.value:.10g}, not {value:.10g}")
     demand(model == bound.model, f"it is for {bound.model}, not for {model}")
     return bound
+
+
+def _bootstrap(table: Any) -> Bootstrap:
+    return Bootstrap(
+        _number(table["low"]), _number(table["high"]), int(table["resamples"]), int(table["wanted"])
+    )
 
 
 def _number(value: Any) -> float:

@@ -31,10 +31,10 @@ _COLUMNS_TRIED = 5
 
 def named_ends(row: Sequence[str], ends: Sequence[str] | None = None) -> list[int]:
     """Return the positions of the columns ``ends``, by default source and target or the like, if any."""
-    plain = list(map(_plain, row))
-    for pair in [list(map(_plain, ends))] if ends else _END_NAMES:
-        if pair[0] in plain and pair[1] in plain:
-            return [plain.index(pair[0]), plain.index(pair[1])]
+    names = list(map(plain, row))
+    for pair in [list(map(plain, ends))] if ends else _END_NAMES:
+        if pair[0] in names and pair[1] in names:
+            return [names.index(pair[0]), names.index(pair[1])]
     return []
 
 
@@ -61,7 +61,7 @@ def index_of(table: Any, columns: Sequence[int]) -> Any:
 
 def key_columns(table: Any, edges: Labels | None) -> list[int]:
     """Return the positions of the columns that name the items, which may be these edges; or none."""
-    names = list(map(_plain, table.columns))
+    names = list(map(plain, table.columns))
     # Away from a graph, start and end are more often times than nodes.
     if (found := named_ends(names)) and (edges is not None or names[found[0]] != "start"):
         return found
@@ -93,5 +93,6 @@ def _counts(size: int) -> list[set[int]]:
     return [set(range(first, first + size)) for first in (0, 1)]
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
+    """Return the letters and digits of a heading, in lower case."""
     return re.sub(r"[\W_]", "", name.lower())

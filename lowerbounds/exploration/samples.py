@@ -4,6 +4,7 @@ from typing import Any
 
 from ...core.errors import InputError, unknown
 from ...oracles.backends import check_solver
+from ..bootstrap import with_bootstrap
 from ..dispatch import discover, program_bound
 from ..program import has_program
 from ..result import LowerBound
@@ -12,6 +13,7 @@ from ..tracker import Tracker
 _METHODS = ("auto", "lp")
 
 
+@with_bootstrap
 def sample_bound(
     problem: Any,
     method: str = "auto",

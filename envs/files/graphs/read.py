@@ -59,6 +59,8 @@ _SIGNATURES = {
 }
 _DOT = re.compile(rb"^(?:strict )?(?:di)?graph\b[^\n{,]{0,200}\{", re.M)
 _START = 2**16
+_LOG_COLUMNS = re.compile(r"time[ _]?stamp|date(?:[ _]?time)?|round", re.I)
+_FEW_REPEATS = 10
 
 
 def read_graph(
@@ -75,6 +77,7 @@ def read_graph(
     skip: int = 0,
     comments: bool | None = None,
     sheet: str | int | None = None,
+    parallel: bool = False,
     locate: bool = False,
 ) -> Graph:
     """Return the graph in a file, with its edges in the file's order and parallel edges apart.
@@ -98,6 +101,8 @@ def read_graph(
         A name for every column of an edge list. Without a header, the third of three is ``weight``.
     header, delimiter, decimal, skip, comments, sheet
         As in `read_table`, for edge lists and matrices.
+    parallel : bool, default False
+        Whether to read an edge list that looks like a log of observations, with each line an edge of its own.
     locate : bool, default False
         Whether to place each node that has no coordinates at the mean of its neighbours.
 
@@ -118,6 +123,8 @@ def read_graph(
         options |= {"delimiter": delimiter, "decimal": decimal, "comments": comments}
         if kind is None or kind in _SHEETS:
             listing = edgelist.read_cells(content, kind, skip=skip, **options)
+            if not flag(parallel, "parallel"):
+                _refuse_log(listing.graph)
         elif kind not in _TEXT_READERS and kind not in _XML_READERS:
             raise unknown("format", kind, [*_SHEETS, *_TEXT_READERS, *_XML_READERS])
         elif skip or any(option is not None for option in options.values()):
@@ -151,6 +158,19 @@ def _parse(kind: str, content: bytes) -> Listing:
         raise InputError(
             f"This is not a valid {kind} file: {reason.rstrip('.') or 'it ends early'}."
         ) from None
+
+
+def _refuse_log(graph: Graph) -> None:
+    """Refuse an edge list whose links recur as in a log: in half of its lines, or beside a timestamp."""
+    codes = np.sort(graph.tails * len(graph.nodes) + graph.heads)
+    repeats = np.count_nonzero(codes[1:] == codes[:-1])
+    dated = any(map(_LOG_COLUMNS.fullmatch, graph.edge_data))
+    if (repeats and dated) or repeats >= max(len(graph) / 2, _FEW_REPEATS):
+        raise InputError(
+            f"{repeats:,} of its {len(graph):,} lines repeat a link, so it looks like a log of observations. "
+            "Read a log with read_log, and join it to a graph with fit. If each line is an edge of its own, "
+            "set parallel to true."
+        )
 
 
 def _orient(listing: Listing, directed: bool | None, reciprocal: str | None) -> Graph:

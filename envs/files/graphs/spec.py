@@ -42,6 +42,7 @@ class GraphSpec(Spec):
     comments: bool | None = None
     sheet: str | int | None = None
     reciprocal: str | None = None
+    parallel: bool = False
     locate: bool = False
 
     def read(self, folder: Path) -> Graph:
@@ -53,6 +54,7 @@ class GraphSpec(Spec):
         if self.file is not None:
             if self.nodes is not None:
                 raise InputError("The key 'nodes' goes with 'edges', not with 'file'.")
+            options["parallel"] = self.parallel
             return read_graph(folder / as_path(self.file), directed=self.directed, **options)
         if options:
             raise InputError(f"The key {next(iter(options))!r} goes with 'file', not with 'edges'.")

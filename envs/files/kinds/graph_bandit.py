@@ -18,6 +18,8 @@ class FeedbackGraphSpec(GraphSpec):
     """A graph whose nodes are the arms. An arc from i to j means that playing i shows j."""
 
     self_loops: bool = True
+    parallel: bool = True
+    """Repeated arcs are merged, so a list of events gives the right graph."""
 
     def build(self, folder: Path, n_arms: int) -> FeedbackGraph:
         """Return the graph."""

@@ -1,0 +1,1 @@
+"""Logs of past observations, and the problems that are fitted to them."""

@@ -1,0 +1,1 @@
+"""What a log says of policies: replay, inverse propensity weights, and advice."""

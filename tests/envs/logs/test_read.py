@@ -1,0 +1,123 @@
+import numpy as np
+import pandas as pd
+import polyarm as pa
+import pytest
+
+TABLE = pd.DataFrame(
+    {
+        "timestamp": ["2024-03-02T10:00:00+02:00", "2024-03-02T09:00:00Z", "2024-03-01T23:00:00Z"],
+        "Item ID": ["b", "a", "b"],
+        "click": [True, False, False],
+        "propensity_score": [0.25, 0.5, 0.75],
+        "user": ["x", None, "z"],
+    }
+)
+
+
+def contents(log):
+    rows = [log.names[item] for item in log.items]
+    return (
+        rows,
+        log.outcomes.tolist(),
+        log.propensities.tolist(),
+        log.times.astype("M8[h]").astype(str).tolist(),
+    )
+
+
+@pytest.mark.parametrize("form", ["pandas", "indexed", "csv", "german", "gzip", "xlsx", "parquet"])
+def test_every_form_gives_the_same_log_in_order_of_time(form, tmp_path):
+    source = tmp_path / {"gzip": "log.csv.gz", "german": "log.csv"}.get(form, f"log.{form}")
+    if form == "parquet":
+        pytest.importorskip("pyarrow")
+        TABLE.assign(timestamp=pd.to_datetime(TABLE.timestamp, utc=True)).to_parquet(source)
+    elif form == "xlsx":
+        TABLE.to_excel(source, index=False)
+    elif form == "german":
+        TABLE.to_csv(source, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n", index=False)
+    elif form in ("csv", "gzip"):
+        TABLE.to_csv(source)
+    else:
+        source = TABLE if form == "pandas" else TABLE.set_index("timestamp")
+    hours = ["2024-03-01T23", "2024-03-02T08", "2024-03-02T09"]
+    assert contents(pa.read_log(source)) == (["b", "b", "a"], [0, 1, 0], [0.75, 0.25, 0.5], hours)
+
+
+def test_the_rows_of_a_round_come_together():
+    table = pd.DataFrame({"item": [0, 1, 2, 3], "reward": 1.0, "round": [7, 3, 7, 3]})
+    log = pa.read_log(table)
+    assert (log.items.tolist(), log.rounds.tolist(), log.n_rounds) == ([1, 3, 0, 2], [0, 0, 1, 1], 2)
+    log = pa.read_log(table.assign(time=[0, 1, 2, 3]))
+    assert (log.items.tolist(), log.times.tolist()) == ([0, 2, 1, 3], [0, 2, 1, 3])
+
+
+def test_names_stay_as_typed_and_a_time_can_be_the_outcome(tmp_path):
+    (path := tmp_path / "log.csv").write_text("Exported today\narm,time\n007,3\n7,4\n")
+    log = pa.read_log(path, outcome="time")
+    assert (log.names, log.outcomes.tolist(), log.times) == (["007", "7"], [3, 4], None)
+
+
+def test_the_log_does_not_share_the_table():
+    table = pd.DataFrame({"item": [0, 1], "reward": [1.0, 2.0]})
+    log = pa.read_log(table)
+    table.loc[0, "reward"] = 9
+    assert log.outcomes.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("item,click\n1,0\n2,\n3,1\n", {}, "line 3, the column 'click' is empty"),
+        ("item,click\n1,0\n,1\n", {}, "line 3, the column 'item' is empty"),
+        ("item,click\n1,0\n2,yes\n", {}, "line 3, the column 'click' holds 'yes'"),
+        ("item,click\n1,0\n2,inf\n", {}, "line 3.*a finite number"),
+        ("item,click,pscore\n1,0,0\n", {}, "line 2.*a chance above 0"),
+        ("item,click,pscore\n1,0,25\n", {}, "at most 1"),
+        ("item,click,date\n1,0,03/04/2024\n", {}, "holds '03/04/2024'"),
+        ("item,click,reward\n1,0,1\n", {}, "outcome may be any of"),
+        ("product,click\n1,0\n", {}, "which column holds the item"),
+        ("item,click\n1,0\n", {"outcome": "clik"}, "Did you mean 'click'"),
+        ("item,click\n1,0\n", {"item": "click", "outcome": "click"}, "different columns"),
+        ("item,click\n", {}, "no rows"),
+    ],
+)
+def test_a_bad_log_is_refused_with_the_cause(text, options, message, tmp_path):
+    (path := tmp_path / "log.csv").write_text(text)
+    with pytest.raises(pa.InputError, match=message):
+        pa.read_log(path, **options)
+
+
+def test_other_things_are_refused(tmp_path):
+    with pytest.raises(pa.InputError, match="name of a file, or a DataFrame"):
+        pa.read_log([1, 2])
+    with pytest.raises(pa.InputError, match="what read_log gives"):
+        pa.fit(TABLE)
+    with pytest.raises(pa.InputError, match="row 1, the column 'click' is empty"):
+        pa.read_log(pd.DataFrame({"item": [1, 2], "click": [1, np.nan]}))
+    (path := tmp_path / "log.parquet").write_text("item,click\n")
+    with pytest.raises(pa.InputError, match="Parquet"):
+        pa.read_log(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["source,target,delay\n" + "a,b,1\nb,c,2\na,c,4\n" * 5, "source,target,timestamp\na,b,1\nb,c,1\na,b,2\n"],
+)
+def test_a_log_is_not_taken_for_a_graph(text, tmp_path):
+    (path := tmp_path / "log.csv").write_text(text)
+    with pytest.raises(pa.InputError, match=r"looks like a log.*read_log"):
+        pa.read_graph(path)
+    actions = {"kind": "paths", "file": str(path), "source": "a", "target": "c"}
+    instance = {
+        "kind": "semi-bandit",
+        "rewards": {"family": "gaussian", "means": [1] * (text.count("\n") - 1)},
+    }
+    with pytest.raises(pa.InputError, match="looks like a log"):
+        pa.load(instance | {"actions": actions})
+    assert (
+        pa.load(instance | {"actions": actions | {"parallel": True}}).actions.n_items == text.count("\n") - 1
+    )
+
+
+def test_a_few_parallel_edges_are_a_graph(tmp_path):
+    (path := tmp_path / "links.csv").write_text("source,target,time\na,b,1\na,b,2\na,b,3\n")
+    assert len(pa.read_graph(path)) == 3
