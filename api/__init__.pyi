@@ -1,5 +1,6 @@
 from . import models, oracles
 from .core.errors import CertificateError, InputError, SolverError
+from .core.jit import compiled, jit
 from .core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .envs.adversarial import Adversarial
 from .envs.drifting import Flipping, Piecewise, Switching
@@ -79,6 +80,7 @@ from .policies.adversarial.combexp import CombExp
 from .policies.adversarial.fpl import FPL
 from .policies.adversarial.osmd import OSMD
 from .policies.base import Policy
+from .policies.baselines import Fixed, Random
 from .policies.classic.exp3 import Exp3
 from .policies.classic.greedy import EpsilonGreedy
 from .policies.classic.klucb import KLUCB, UCBoostD, UCBoostEpsilon
@@ -105,8 +107,10 @@ from .policies.graphs.sweeps import SweepElimination
 from .policies.graphs.thompson import TSN, TSU
 from .policies.graphs.tracking import LPTracking
 from .policies.graphs.ucb_n import UCBN, UCBMaxN
+from .policies.index import index_policy
 from .policies.live import Learner
 from .policies.ossb.policy import OSSB
+from .policies.parts.joint import escb_optimiser
 from .policies.replication.klucb import ClusterKLUCB
 from .policies.theorems import regret_bounds
 from .policies.triggered.c3ucb import C3UCB
@@ -185,6 +189,7 @@ __all__ = [
     "FeedbackGraph",
     "Finite",
     "Fitted",
+    "Fixed",
     "Flipping",
     "Gaussian",
     "GraphBandit",
@@ -230,6 +235,7 @@ __all__ = [
     "Polytope",
     "PrefixFeedback",
     "Problem",
+    "Random",
     "Region",
     "RegretBound",
     "RegretBounds",
@@ -267,14 +273,18 @@ __all__ = [
     "VaryingStructure",
     "bandit_structure",
     "check",
+    "compiled",
     "draw_graph",
     "drift_bound",
+    "escb_optimiser",
     "examples",
     "fit",
     "graph_numbers",
     "hardness",
     "identify",
+    "index_policy",
     "is_epsilon_optimal",
+    "jit",
     "least_epsilon",
     "load",
     "load_bound",

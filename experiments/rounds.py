@@ -13,6 +13,7 @@ from ..core.jit import borrow, inline, is_compiled, jit, specialised
 from ..core.seeding import noise_key, policy_rng
 from ..envs.problem import Problem, World
 from ..policies.base import Policy, State
+from ..policies.checked import for_compiled_loop
 
 N_CHECKPOINTS = 200
 
@@ -105,16 +106,23 @@ def play_runs(
 
     With a later ``horizon``, play only the start of runs of that length.
     """
-    last, structure = int(checkpoints[-1]), problem.structure
+    last, given = int(checkpoints[-1]), problem
     horizon = horizon or last
-    result = Runs.empty(len(runs), len(checkpoints), structure.n_choices)
+    result = Runs.empty(len(runs), len(checkpoints), problem.structure.n_choices)
     chunk = 16
     for row, run in enumerate(runs):
-        state = policy.checked_state(structure, horizon, policy_rng(seed, run))
+        problem = given.of_run(run) if hasattr(given, "of_run") else given
+        state = policy.checked_state(problem.structure, horizon, policy_rng(seed, run))
         make_world = problem.blind_world if policy.blind and is_compiled(state) else problem.world
         world = make_world(noise_key(seed, run), horizon)
+        state = for_compiled_loop(state, world)
         tally = Tally(checkpoints, result.regret[row], result.plays[row])
-        if row == 0:
+        if problem.structure.n_choices != len(tally.plays):  # A drawn instance with other items.
+            result.plays[row], tally = (
+                -1,
+                tally._replace(plays=np.zeros(problem.structure.n_choices, np.int64)),
+            )
+        if row == 0 or problem is not given:
             loop = _loop_for(state, world, tally)
         done = 0
         while done < last:

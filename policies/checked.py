@@ -4,16 +4,21 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import typeof
 
 from ..core.arrays import Floats, Ints, Signs
 from ..core.compile.link import NO_LINK, Link, link_function
 from ..core.errors import InputError
+from ..core.frozen import is_built_in
 from ..core.jit import compiled, inline, is_compiled
 from ..core.seeding import subkey
 from ..envs.problem import Feedback, Structure
 from ..oracles.sets.operations import IN, NO_ACTION, OUT, Oracle
 
 _REMEMBERED_ACTIONS = 4096
+_INTEGERS = (int, np.int64)
+
+_compilable: set[type] = set()
 
 
 def _checked_action(structure: Structure, label: str, t: int, action: Any) -> Ints:
@@ -122,10 +127,70 @@ class CheckedCompiledState(NamedTuple):
         self.state.update(action, Feedback(items, outcomes, precisions, feedback.context))
 
 
+@compiled
+class PythonState(NamedTuple):
+    """A state written in Python, as the compiled round loop calls it. It is shown no context."""
+
+    choose: Link
+    learn: Link
+    action: Ints
+
+    def select(self, t: int, context: None) -> Ints:
+        return self.action[: self.choose.call((t,))]
+
+    def update(self, action: Ints, feedback: Feedback) -> None:
+        items, outcomes, precisions, _ = feedback
+        self.learn.call((action.copy(), items.copy(), outcomes.copy(), precisions.copy()))
+
+
+def for_compiled_loop(state: Any, world: Any) -> Any:
+    """Return a Python state as a compiled one, if it meets a built-in world with no context. Others stay."""
+    if not (isinstance(state, CheckedState) and is_compiled(world) and is_built_in(type(world))):
+        return state
+    own, structure, label = state.state, state._structure, state._label
+    if type(structure).checked_context is not Structure.checked_context:
+        return state
+    room = np.zeros(structure.n_choices, np.int64)
+
+    def choose(t: int) -> int:
+        action = own.select(t, None)
+        if type(action) is list and all(type(item) in _INTEGERS and 0 <= item < len(room) for item in action):
+            action = np.array(action, np.int64)
+        elif type(action) in _INTEGERS and 0 <= action < len(room):
+            room[0] = action
+            return 1
+        if not (type(action) is np.ndarray and action.dtype == np.int64 and action.ndim == 1) or len(
+            action
+        ) > len(room):
+            _require_action(structure, label, t, action := _checked_action(structure, label, t, action))
+        room[: len(action)] = action
+        return len(action)
+
+    def learn(action: Ints, items: Ints, outcomes: Floats, precisions: Floats) -> None:
+        own.update(action, Feedback(items, outcomes, precisions))
+
+    links = link_function(choose, (0,)), link_function(learn, (room, room, np.empty(0), np.empty(0)))
+    return checked(PythonState(*links, room), structure, label)
+
+
+def _require_compilable(state: Any, label: str) -> None:
+    for name, value in zip(state._fields, state):
+        try:
+            typeof(value)
+        except ValueError:
+            raise InputError(
+                f"The compiled state of {label} cannot hold a {type(value).__name__}, as its {name!r} is. It "
+                "can hold numbers, arrays, rng, and compiled parts such as structure.optimiser()."
+            ) from None
+
+
 def checked(state: Any, structure: Structure, label: str) -> Any:
     """Return the state behind a check of its actions: compiled, if the state is."""
     if not is_compiled(state):
         return CheckedState(state, structure, label)
+    if not (is_built_in(type(state)) or type(state) in _compilable):
+        _require_compilable(state, label)
+        _compilable.add(type(state))
     actions, n_items = getattr(structure, "actions", None), structure.n_items
     oracle = getattr(actions, "oracle", Oracle(NO_LINK, 0, 0))
     scratch = np.zeros(oracle.n_items), np.zeros(oracle.n_items, np.int8), np.zeros(oracle.size, np.int64)

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any
 
 from ..core.errors import InputError, unknown
+from ..core.frozen import is_built_in
 from .base import Policy, named_policies
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -17,6 +18,12 @@ def _value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
+def require_new_name(name: str) -> None:
+    """Refuse a name for a user's policy that would select a built-in one."""
+    if is_built_in(named_policies().get(name.lower(), object)):
+        raise InputError(f"{name!r} is the name of a built-in policy. Give yours another, such as my_{name}.")
+
+
 def as_policy(policy: Policy | type[Policy] | str) -> Policy:
     """Return a policy from itself, its class, or its text."""
     if isinstance(policy, Policy):
@@ -27,7 +34,7 @@ def as_policy(policy: Policy | type[Policy] | str) -> Policy:
         raise InputError(f"Got {policy!r} as a policy. Pass a name such as 'cucb', or a subclass of Policy.")
     name, _, settings = policy.partition(":")
     known = named_policies()
-    cls = known.get(name.strip().lower())
+    cls = known.get(name.strip()) or known.get(name.strip().lower())
     if cls is None:
         raise unknown("policy", name, known)
     fields = [field.name for field in dataclasses.fields(cls)]

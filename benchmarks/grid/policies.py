@@ -35,6 +35,7 @@ PLAN = [
     ("gaussian-graph", 2, "lp-tracking graph-elimination ossb"),
     ("side-observations", 2, "lp-tracking"),
     ("m-sets", 1, "cucb cts ossb"),
+    ("m-sets", 1, "random fixed"),
     ("m-sets", 2, "escb aescb escb-kl"),
     ("matchings", 1.5, "cucb cts"),
     ("matchings", None, "escb"),

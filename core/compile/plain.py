@@ -1,0 +1,58 @@
+"""Compiling a user's plain function, together with the plain functions that it calls.
+
+Numba's generators take only numbers as parameters. Here some take vectors too, as in ``rng.beta(a, b)``.
+"""
+
+import sysconfig
+from types import CellType, FunctionType
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+from numba.np.numpy_support import is_nonelike
+from numba.np.random import generator_methods
+
+from ..jit import jit
+from .own import in_main, named_values
+
+_INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def compiled_copy(function: FunctionType, copies: dict[FunctionType, Any] | None = None) -> Any:
+    """Return a compiled copy of a function, which keeps the present values of its outer variables."""
+    copies = {} if copies is None else copies
+    if function not in copies:
+        names, cells = (
+            dict(function.__globals__),
+            {name: CellType() for name in function.__code__.co_freevars},
+        )
+        copies[function] = jit(in_main(function, names, tuple(cells.values())))
+        for name, cell in zip(cells, function.__closure__ or ()):
+            cells[name].cell_contents = cell.cell_contents
+        for name, value in named_values(function):
+            if isinstance(value, FunctionType) and not value.__code__.co_filename.startswith(_INSTALLED):
+                if name in cells:
+                    cells[name].cell_contents = compiled_copy(value, copies)
+                else:
+                    names[name] = compiled_copy(value, copies)
+    return copies[function]
+
+
+def _draw_for_vectors(name: str) -> None:
+    draw = getattr(generator_methods, f"NumPyRandomGeneratorType_{name}")
+
+    @overload(draw)  # type: ignore[untyped-decorator]
+    def for_vectors(rng: Any, first: Any, second: Any, size: Any = None) -> Any:
+        def each(rng: Any, first: Any, second: Any, size: Any = None) -> Any:
+            result = np.zeros(len(first + second))
+            firsts, seconds = first + result, second + result
+            for k in range(len(result)):
+                result[k] = draw(rng, firsts[k], seconds[k])
+            return result
+
+        vectors = max(getattr(first, "ndim", 0), getattr(second, "ndim", 0)) == 1
+        return each if vectors and is_nonelike(size) else None
+
+
+for _name in ("beta", "normal", "gamma", "uniform", "laplace"):
+    _draw_for_vectors(_name)
