@@ -160,6 +160,7 @@ class Tangents(NamedTuple):
     """The evidence against each of some rivals and, for each of a rival's items, its derivatives."""
 
     evidence: Floats
+    multipliers: Floats
     shifts: Floats
     """The cheapest alternative."""
     slopes: Floats
@@ -174,9 +175,10 @@ def tangents(evidence: Evidence, starts: Ints, items: Ints, gaps: Floats, counts
     """Return the evidence against rivals. Rival k has the items ``items[starts[k]:starts[k + 1]]``."""
     evidence, size = borrow(evidence), len(items)
     values, shifts, slopes = np.zeros(len(gaps)), np.zeros(size), np.zeros(size)
-    curvatures, couplings = np.zeros(size), np.zeros(size)
+    multipliers, curvatures, couplings = np.zeros(len(gaps)), np.zeros(size), np.zeros(size)
     for k in range(len(gaps)):
         values[k], nu = evidence.against(items[starts[k] : starts[k + 1]], gaps[k], counts)
+        multipliers[k] = nu
         if nu == math.inf:
             continue
         total = 0.0
@@ -189,4 +191,4 @@ def tangents(evidence: Evidence, starts: Ints, items: Ints, gaps: Floats, counts
             curvatures[j], couplings[j], total = rate * slope * slope, rate * slope, total + rate
         for j in range(starts[k], starts[k + 1]):
             couplings[j] = couplings[j] / math.sqrt(total) if total > 0 else 0.0
-    return Tangents(values, shifts, slopes, curvatures, couplings)
+    return Tangents(values, multipliers, shifts, slopes, curvatures, couplings)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats
+from ...oracles.kernels.arcs import arcs_in
 from ...oracles.sets.exchange_graph import ExchangeGraph
 from ..batch import Batch
 from .gaps import Actions, Gaps, Plays
@@ -73,7 +74,14 @@ class Circulations(Cone):
 
     def plays(self, amounts: Floats) -> Plays:
         lengths, arcs, rates = self.graph.cycles(amounts)
-        return Plays(self.gaps.cheapest(Batch.sized(lengths, arcs).renumber(self.ranks)), rates)
+        cycles, best, d = Batch.sized(lengths, arcs), self.gaps.optimum.best, len(self.gaps.ranks)
+        if self.graph.leaving is None or not len(rates):
+            return Plays(self.gaps.cheapest(cycles.renumber(self.ranks)), rates)
+        kept = Batch.sized(np.full(len(rates), len(best)), np.tile(best, len(rates))).matrix(d)
+        held = (
+            kept + cycles.renumber(self.graph.items).matrix(d) - cycles.renumber(self.graph.leaving).matrix(d)
+        )
+        return Plays(self.gaps.listed(Batch(*arcs_in(held))), rates)
 
 
 def circulations(gaps: Gaps) -> Circulations | None:

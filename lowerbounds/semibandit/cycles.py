@@ -22,6 +22,9 @@ _MOST_STEPS = 1_000_000  # arcs looked at for one root, of which a cycle counts 
 _CYCLE_STEPS = 100
 _MOST_RETUNES = 2
 _MOST_DOUBLINGS = 12
+# Roots whose smallest gaps, and whose own λ, are within these factors share one table of longest walks.
+_GAP_BAND, _MULTIPLIER_BAND = 1.25, 1.15
+_FEW_STEPS = 20_000
 
 
 @compiled
@@ -82,7 +85,34 @@ def _measure(search: CycleSearch, root: int, multiplier: float) -> bool:
 
 
 @jit
-def _enumerate(search: CycleSearch, root: int, multiplier: float, may_retune: bool) -> tuple[int, int]:
+def _measure_all(search: CycleSearch, top: int, multiplier: float, table: Floats) -> bool:
+    """Like `_measure`, for all roots up to rank ``top``: a row of ``table`` each (Floyd and Warshall)."""
+    search = borrow(search)
+    for end in range(len(table)):
+        search.nexts[end] = search.starts[end]
+        for node in range(len(table)):
+            table[end, node] = 0.0 if node == end else -np.inf
+    for arc in range(len(search.tails)):
+        rank, tail, head = search.ranks[arc], search.tails[arc], search.heads[arc]
+        if rank <= top:
+            gain = search.evidence.gain(rank, multiplier * search.counts[rank]) if rank >= 0 else 0.0
+            search.weights[arc] = gain - search.costs[arc]
+            table[head, tail] = max(table[head, tail], search.weights[arc]) if head != tail else 0.0
+    for middle in range(len(table)):
+        if table[middle, middle] > 0:
+            return False
+        for end in range(len(table)):
+            row, first, last = table[end], table[middle], table[end, middle]
+            for node in range(len(table) if end != middle and last > -np.inf else 0):
+                through, known = first[node] + last, row[node]
+                row[node] = through if through > known else known
+    return True
+
+
+@jit
+def _enumerate(
+    search: CycleSearch, root: int, multiplier: float, may_retune: bool, most_steps: int
+) -> tuple[int, int]:
     """Test each cycle with f > 0, the heaviest first. Return the outcome, and how many ranks are held."""
     search = borrow(search)
     path, positions, totals, heads = search.path, search.positions, search.totals, search.heads
@@ -92,7 +122,7 @@ def _enumerate(search: CycleSearch, root: int, multiplier: float, may_retune: bo
     steps = 0
     if not totals[0] + search.ahead[heads[root]] > 0:
         return _SETTLED, 0
-    while depth >= 0 and steps < _MOST_STEPS:
+    while depth >= 0 and steps < most_steps:
         node, position, steps = heads[path[depth]], positions[depth], steps + 1
         if node == search.tails[root]:
             size, gap, steps = 0, search.lift, steps + _CYCLE_STEPS
@@ -112,7 +142,7 @@ def _enumerate(search: CycleSearch, root: int, multiplier: float, may_retune: bo
         arc = search.nexts[node] if position < 0 else search.starts[node] + position
         positions[depth], total = position + 1, totals[depth] + search.weights[arc]
         fresh = not search.on_path[heads[arc]] and (position < 0 or arc != search.nexts[node])
-        if fresh and total + search.ahead[heads[arc]] > 0:
+        if fresh and search.ranks[arc] < search.ranks[root] and total + search.ahead[heads[arc]] > 0:
             depth += 1
             path[depth], positions[depth], totals[depth], search.on_path[heads[arc]] = arc, -1, total, True
     return _SETTLED if depth < 0 else _GAVE_UP, 0
@@ -120,38 +150,63 @@ def _enumerate(search: CycleSearch, root: int, multiplier: float, may_retune: bo
 
 @jit
 def _sweep(
-    search: CycleSearch, roots: Ints, least: float, margin: float, most: int, unsettled: Bools
+    search: CycleSearch,
+    roots: Ints,
+    turns: Ints,
+    tops: Ints,
+    shared: Floats,
+    least: float,
+    margin: float,
+    most: int,
+    unsettled: Bools,
 ) -> tuple[list[int], list[int], list[float]]:
-    search = borrow(search)
+    """Settle the ranks ``turns``. The first ones try the table for their ``tops`` and ``shared`` λ."""
+    search, n, usable = borrow(search), len(search.ahead), False
     lengths, entries, plays = [0][:0], [0][:0], [0.0][:0]
-    for rank in range(len(roots)):
-        multiplier, floor, retunes, doublings, outcome = (
-            max(search.multipliers[rank], least),
-            least,
-            0,
-            0,
-            _RETUNE,
-        )
-        while outcome in (_RETUNE, _VIOLATED) and doublings < _MOST_DOUBLINGS:
+    table = np.zeros((n, n) if len(tops) else (0, 0))
+    for turn, rank in enumerate(turns):
+        banded, root = turn < len(tops), roots[rank]
+        if banded and (turn == 0 or tops[turn] != tops[turn - 1] or shared[turn] != shared[turn - 1]):
             poll()
-            if not _measure(search, roots[rank], multiplier):
+            usable = _measure_all(search, tops[turn], shared[turn], table)
+        if not unsettled[rank] or (banded and not usable):
+            continue
+        multiplier, floor = shared[turn] if banded else max(search.multipliers[rank], least), least
+        for node in range(n * banded):
+            search.ahead[node] = table[search.tails[root], node]
+        retunes, doublings, outcome = _MOST_RETUNES * banded, 0, _RETUNE
+        while outcome in (_RETUNE, _VIOLATED) and doublings < _MOST_DOUBLINGS:
+            if not banded:
+                poll()
+            if not banded and not _measure(search, root, multiplier):
                 multiplier, floor, doublings = 2 * multiplier, 2 * multiplier, doublings + 1
                 continue
-            outcome, size = _enumerate(search, roots[rank], multiplier, retunes < _MOST_RETUNES)
-            search.multipliers[rank] = multiplier
+            most_steps = _FEW_STEPS if banded else _MOST_STEPS
+            outcome, size = _enumerate(search, root, multiplier, retunes < _MOST_RETUNES, most_steps)
+            search.multipliers[rank] = search.multipliers[rank] if banded else multiplier
             if outcome == _RETUNE:
                 multiplier, retunes = max(search.latest[1], floor), retunes + 1
             elif outcome == _VIOLATED:
-                plays.append(
-                    top_up(search.evidence, search.held[:size], search.latest[0], search.counts, margin)
-                )
+                held = search.held[:size]
+                plays.append(top_up(search.evidence, held, search.latest[0], search.counts, margin))
                 lengths.append(size)
                 for j in range(size):
-                    entries.append(search.held[j])
+                    entries.append(held[j])
                 if len(plays) == most:
                     return lengths, entries, plays
         unsettled[rank] = outcome != _SETTLED
     return lengths, entries, plays
+
+
+def _bands(gaps: Gaps, graph: ExchangeGraph, counts: Floats) -> tuple[Ints, Ints, Floats]:
+    """Return the ranks that share a table with enough others, each with its table's top rank and λ."""
+    own = 1 / gaps.tangents(gaps.witnesses, counts).multipliers
+    bands = np.floor(np.log(gaps.smallest) / np.log(_GAP_BAND))
+    cells = np.rint(np.log(np.maximum(own, gaps.smallest / 20)) / np.log(_MULTIPLIER_BAND))
+    _, groups, sizes = np.unique(bands * 1e6 + cells, return_inverse=True, return_counts=True)
+    ranks = np.argsort(groups, kind="stable")
+    ranks = ranks[(16 * sizes * len(graph.tails) > (graph.tails[-1] + 1.0) ** 3)[groups[ranks]]]
+    return ranks, np.searchsorted(bands, bands[ranks], "right") - 1, _MULTIPLIER_BAND ** cells[ranks]
 
 
 def violated_cycles(
@@ -180,6 +235,8 @@ def violated_cycles(
         np.zeros(n_nodes + 1, np.int64),
         np.zeros(2),
     )
-    roots, unsettled = np.argsort(ranks)[-len(gaps) :].copy(), np.zeros(len(gaps), np.bool_)
-    lengths, entries, plays = _sweep(search, roots, gaps.smallest[0] / 4, margin, most, unsettled)
+    roots, unsettled = np.argsort(ranks)[-len(gaps) :].copy(), np.ones(len(gaps), np.bool_)
+    banded, tops, shared = _bands(gaps, graph, counts)
+    turns, least = np.append(banded, np.arange(len(gaps))), gaps.smallest[0] / 4
+    lengths, entries, plays = _sweep(search, roots, turns, tops, shared, least, margin, most, unsettled)
     return gaps.cheapest(Batch.sized(lengths, entries)), np.array(plays), unsettled

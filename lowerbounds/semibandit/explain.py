@@ -30,7 +30,7 @@ def explain(
         "prices": by_item[0],
         "observations": by_item[1],
         "binding_rivals": [
-            {"regret": float(regret), "gap": float(gap), "items": list(map(int, action))}
+            {"regret": float(regret), "gap": float(gap), "items": np.asarray(action).tolist()}
             for action, gap, regret in binding
         ],
         "costliest_items": [

@@ -255,20 +255,20 @@ def _gaps(action_gap: ActionGap, starts: Ints, entries: Ints) -> Floats:
 
 
 @jit
-def _complete(
-    oracle: Oracle, values: Floats, fixed: Signs, starts: Ints, held: Ints
-) -> tuple[Ints, list[int]]:
+def _complete(oracle: Oracle, values: Floats, fixed: Signs, starts: Ints, held: Ints) -> tuple[Ints, Ints]:
     """Return the best action that holds each list of items, or an empty list if there is none."""
-    out, lengths, entries = np.zeros(oracle.size, np.int64), np.zeros(len(starts) - 1, np.int64), [0][:0]
+    lengths, entries, used = np.zeros(len(starts) - 1, np.int64), np.empty(oracle.size, np.int64), 0
     for k in range(len(lengths)):
-        poll()
+        if k % 16 == 0:
+            poll()
+        if used + oracle.size > len(entries):
+            entries = np.concatenate((entries, entries))
         before = FREE
         for j in range(starts[k], starts[k + 1]):
             before, fixed[held[j]] = fixed[held[j]], IN
-        length = oracle.argmax(values, fixed, out)
+        length = oracle.argmax(values, fixed, entries[used : used + oracle.size])
         lengths[k] = 0 if length == NO_ACTION else length
-        for j in range(lengths[k]):
-            entries.append(out[j])
+        used += lengths[k]
         for j in range(starts[k], starts[k + 1]):
             fixed[held[j]] = before
-    return lengths, entries
+    return lengths, entries[:used]

@@ -32,6 +32,8 @@ class Saddle:
     def __init__(self, ranks: Batch, matrix: Any, n: int) -> None:
         self.ranks, self.matrix, self.n, self.size = ranks, matrix, n, matrix.shape[0]
         self.columns = Batch(*arcs_in(matrix.T))
+        self.order: Ints | None = None
+        """The order of pivots. Finding it takes ten times as long as factoring, so it is found once."""
         self.dense = self.size <= _ALWAYS_DENSE
         if not self.dense:
             pattern = (ranks + self.columns).matrix(self.size)
@@ -104,15 +106,21 @@ class Saddle:
         try:
             # The system is quasi-definite, so any symmetric order of pivots will do.
             options = {"SymmetricMode": True, "Equil": False}
-            lu = splu(system.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options)
+            order = np.arange(total) if self.order is None else self.order
+            system, ordering = (
+                system[order][:, order].tocsc(),
+                "MMD_AT_PLUS_A" if self.order is None else "NATURAL",
+            )
+            lu = splu(system, ordering, diag_pivot_thresh=0.0, relax=1, panel_size=1, options=options)
         except RuntimeError:
             return None
+        self.order = np.argsort(lu.perm_c) if self.order is None else order
         self.dense = lu.nnz > _FILLED_SHARE * self.size**2 and self.size <= _MOST_DENSE
 
         def solve(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-            right = np.append(first, second)
-            answer = lu.solve(right)
-            answer += lu.solve(right - system @ answer)
+            right, answer = np.append(first, second)[order], np.empty(total)
+            rough = lu.solve(right)
+            answer[order] = rough + lu.solve(right - system @ rough)
             return answer[:n], answer[n:]
 
         return solve

@@ -190,7 +190,7 @@ def _sweep(
 
 
 def _suits_cycles(gaps: Gaps) -> bool:
-    large = not gaps.evidence.quadratic and len(gaps) > _FEW_ITEMS and gaps.actions.has_many_exchanges
+    large = len(gaps) > _FEW_ITEMS and gaps.actions.has_many_exchanges
     return large and bool(gaps.smallest[0] > _CLEAR_GAP * gaps.optimum.scale)
 
 

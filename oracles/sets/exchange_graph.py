@@ -23,6 +23,8 @@ class ExchangeGraph:
     heads: Ints
     items: Ints
     """The item that each arc brings in, or `NO_ITEM`."""
+    leaving: Ints | None
+    """The item that each arc takes out, or `NO_ITEM`. It is None if ties hide some of the moves."""
     costs: Floats
     shortest: Floats
     """The least gap of a cycle through each arc."""
@@ -49,6 +51,7 @@ def exchanges(actions: ActionSet, values: Floats, best: Ints, wanted: Bools) -> 
     # The residual network turns round the arcs that ``best`` fills.
     tails, heads, items, full = network
     gains, (tails, heads) = np.append(values, 0.0)[items], np.where(full, [heads, tails], [tails, heads])
+    leaving = np.where(full, items, NO_ITEM)
     items, costs = np.where(full, NO_ITEM, items), np.where(full, gains, -gains)
     n_nodes, rounding = int(max(tails.max(), heads.max())) + 1, TIE * np.abs(values[best]).max(initial=0.0)
     potentials = _potentials(n_nodes, tails, heads, costs, rounding / 64)
@@ -57,6 +60,7 @@ def exchanges(actions: ActionSet, values: Floats, best: Ints, wanted: Bools) -> 
     needed = np.append(wanted, False)[items]
     free = (costs <= 4 * rounding) & ~needed
     nodes, parts = _components(n_nodes, tails[free], heads[free]), _components(n_nodes, tails, heads)
+    tied = len(np.unique(nodes)) < n_nodes
     kept = np.flatnonzero((parts[tails] == parts[heads]) & (needed | (nodes[tails] != nodes[heads])))
     kept = kept[np.argsort(nodes[tails[kept]], kind="stable")]
     used, ends = np.unique(nodes[[tails[kept], heads[kept]]], return_inverse=True)
@@ -78,7 +82,13 @@ def exchanges(actions: ActionSet, values: Floats, best: Ints, wanted: Bools) -> 
     balance.eliminate_zeros()
     implied = np.unique(_components(n_nodes, tails, heads), return_index=True)[1]
     return ExchangeGraph(
-        tails, heads, items, costs, shortest, balance[np.delete(np.arange(n_nodes), implied)].tocsc()
+        tails,
+        heads,
+        items,
+        None if tied else leaving[kept],
+        costs,
+        shortest,
+        balance[np.delete(np.arange(n_nodes), implied)].tocsc(),
     )
 
 

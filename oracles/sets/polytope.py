@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import LARGEST, TIE, Floats, Ints, Signs, floats, item_list, unmasked
+from ...core.compile.link import link_function
 from ...core.errors import InputError
 from ...core.jit import jit
 from ...core.names import Labels, labels_of, names_of
@@ -19,7 +20,9 @@ from ..kernels.arcs import arcs_in
 from .diagrams.diagram import Diagram, DiagramSet
 from .listed import Listed
 from .modelled import ModelOracle
-from .operations import Oracle
+from .operations import ARGMAX_EXAMPLE, Oracle
+from .relaxation import Relaxation, relaxation
+from .threshold import ThresholdOracle, linked_threshold_oracle
 
 MOST_LISTED = 50_000
 """Up to this many actions, a pass over the list is quicker than a solver."""
@@ -27,6 +30,7 @@ MOST_LISTED = 50_000
 _MOST_ENTRIES = 1_000_000
 _ALWAYS_DENSE = 10_000  # A file lists a matrix with no more cells in full.
 _MOST_WORK = 30_000_000
+_FEW_ROWS, _MOST_SEARCHED = 10, 2000  # Beyond these, a solver's cuts and sparse algebra win.
 _TOO_MANY = -1
 
 
@@ -74,7 +78,8 @@ class Polytope(DiagramSet):
     """All 0/1 vectors x with ``A @ x <= b``, up to rounding. ``A`` is dense or sparse, with a column an item.
 
     If a short search finds all the actions, and they are at most 50,000, the oracles run compiled on
-    their list. Otherwise each oracle call is an integer program.
+    their list. Otherwise an oracle call is a compiled branch and bound for up to 10 rows, and an integer
+    program for more.
 
     Examples
     --------
@@ -114,8 +119,19 @@ class Polytope(DiagramSet):
         return None if self._listed is None else self._listed.diagram
 
     def kernel(self) -> Any:
-        """Return the list's compiled oracles, if the actions are listed."""
-        return None if self._listed is None else self._listed.kernel()
+        """Return the list's compiled oracles, or for a few rows a search on the linear relaxation."""
+        if self._listed is not None:
+            return self._listed.kernel()
+        if len(self.b) > _FEW_ROWS or self.n_items > _MOST_SEARCHED:
+            return None
+        return relaxation(self._lenient.toarray(), self.b, link_function(self._solver.argmax, ARGMAX_EXAMPLE))
+
+    @cached_property
+    def threshold_oracle(self) -> ThresholdOracle:
+        """The same search, which a floor cuts short."""
+        if isinstance(self._kernel, Relaxation):
+            return linked_threshold_oracle(self.oracle, self._kernel)
+        return super().threshold_oracle
 
     def best(self, weights: Floats, fixed: Signs) -> Ints | None:
         """Solve the integer program."""

@@ -42,6 +42,8 @@ class Assignment(NamedTuple):
     table: Floats  # room for distances between rows
     last_weights: Floats  # the arguments to which the duals belong
     last_fixed: Signs
+    free_weights: Floats  # those of the last call that fixed nothing
+    free_prices: Floats  # and its prices, if every column must be used
 
     def augment(self, root: int, weights: Floats, fixed: Signs) -> int:
         """Match one more row by Dijkstra's search. Return the work done, or `NO_ACTION`."""
@@ -95,16 +97,21 @@ class Assignment(NamedTuple):
             row = self.rows[edge]
 
     def solve(self, weights: Floats, fixed: Signs) -> bool:
-        """Find a best matching and its duals from scratch, and return whether there is one."""
+        """Find a best matching and its duals afresh, and return whether there is one."""
         chosen, owners, prices, columns = self.chosen, self.owners, self.prices, self.columns
         for column in range(len(owners)):
             owners[column], prices[column], self.distances[column] = _NONE, 0.0, np.inf
         for row in range(len(chosen)):
             chosen[row] = _NONE
-        n_forced = 0
+        n_forced = n_fixed = n_changed = 0
         for edge in range(len(fixed)):
             self.last_weights[edge], self.last_fixed[edge] = weights[edge], fixed[edge]
-            n_forced += fixed[edge] == IN
+            n_forced, n_fixed = n_forced + (fixed[edge] == IN), n_fixed + (fixed[edge] != FREE)
+        # Any prices will do if all columns are used. With those of the same weights, few rows must move.
+        for edge in range(len(self.free_weights) if n_fixed else 0):
+            n_changed += weights[edge] != self.free_weights[edge]
+        for column in range(len(self.free_prices) if n_fixed and not n_changed else 0):
+            prices[column] = self.free_prices[column]
         self.last_fixed[0] = _UNSOLVED
         for edge in range(len(fixed) if n_forced else 0):
             if fixed[edge] == IN:
@@ -140,6 +147,10 @@ class Assignment(NamedTuple):
             if work > _WORK_BETWEEN_POLLS:
                 work = 0
                 poll()
+        for edge in range(0 if n_fixed else len(self.free_weights)):
+            self.free_weights[edge] = weights[edge]
+        for column in range(0 if n_fixed else len(self.free_prices)):
+            self.free_prices[column] = prices[column]
         self.last_fixed[0] = fixed[0]
         return True
 

@@ -146,6 +146,7 @@ class Matchings(ActionSet):
         starts, order = grouped(rows, n)
         # All distances between k rows cost k³: allow as much as a few oracle calls.
         tabled = min(n, max(48, int((256 * d) ** (1 / 3)))) + 1
+        square = self.perfect and n == m
         return Assignment(
             perfect=self.perfect,
             rows=rows,
@@ -165,6 +166,8 @@ class Matchings(ActionSet):
             table=np.empty(tabled * (tabled + 7)),
             last_weights=np.full(d, np.nan),
             last_fixed=np.zeros(d, np.int8),
+            free_weights=np.full(d * square, np.nan),
+            free_prices=np.zeros(m * square),
         )
 
     def model(self) -> LinearModel:
