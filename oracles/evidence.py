@@ -20,6 +20,7 @@ from ..core.jit import borrow, compiled, jit, never_inline
 
 _INSIDE = 1 - 2.0**-50  # The divergence is infinite at an end of the support, so shifts stop just short.
 _NEWTON_STEPS, _FREE_STEPS = 200, 8
+_BY_ITEM = "dispersions", "known", "means", "signs", "rooms"
 _SETTLED = 1e-13  # The shifts add up to the gap within this share of it.
 
 
@@ -138,6 +139,11 @@ def new_evidence(
     dispersions = np.where(known, variances[~known].min() if not known.all() else 1.0, variances)
     quadratic = family == GaussianFamily() and unlimited
     return Evidence(family, low, high, quadratic, dispersions, known, *np.zeros((3, d)), np.zeros(1))  # type: ignore[call-arg]
+
+
+def selected(evidence: Evidence, items: Ints) -> Evidence:
+    """Return the evidence on some of the items, numbered from 0."""
+    return evidence._replace(**{name: getattr(evidence, name)[items] for name in _BY_ITEM})
 
 
 @jit

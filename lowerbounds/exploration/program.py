@@ -1,6 +1,7 @@
 """The program of T* on a semi-bandit. An action is a sample of one item, and costs 1."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ from ...core.arrays import TIE, UNLIMITED, Bools, Floats, Ints
 from ...core.jit import jit
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.backends import is_back_end
-from ...oracles.evidence import variances_within
+from ...oracles.evidence import selected, variances_within
 from ...oracles.exploration.design import balance, feasible_weights, first_guess
 from ...oracles.exploration.neighbours import Exchanges, Neighbours
 from ...oracles.exploration.rivals import SLACK, new_rivals
-from ...oracles.exploration.rows import with_room
+from ...oracles.exploration.rows import with_rivals, with_room
+from ...oracles.sets.exchange_graph import exchanges
 from ..batch import Batch
 from ..items import UNSEEN, RivalProgram
 from ..program import NO_ALTERNATIVES, Alternatives, Dual, Primal, Separation, register_program
 from ..proof import demand
+from ..semibandit.cycles import Cycles, suits_cycles
 from ..semibandit.gaps import Optimum
 from ..tracker import Tracker
 
@@ -98,12 +101,10 @@ class SampleProgram(RivalProgram):
         anchor, repaired = self._counts(self.guesses), np.empty(len(self.means))
         counts = anchor.copy()
         while tracker.running(_MOST_ITERATIONS):
-            least = self._search(counts, _LEVEL)
-            if not self.rows.length[0]:
-                least = self._search(counts, math.inf)
-            if least > 0:
-                rates = counts[start.actions.entries] / least
-                tracker.offer_upper(rates.sum(), Primal(start.actions, rates))
+            # A few more samples of every item cost little, and settle at once the rivals of cheap items.
+            spare = 0.0 if self.evidence.quadratic else max(tracker.rtol / 4, min(tracker.width, 1) / 50)
+            rates = self._feasible(counts + spare * counts.mean(), spare / 10)[start.actions.entries]
+            tracker.offer_upper(rates.sum(), Primal(start.actions, rates))
             if tracker.width > tracker.rtol:
                 precision = max(tracker.rtol / 2, min(tracker.width, 1) / 50)
                 floor = balance(self.search, self.rows, anchor, repaired, precision, _CHECKS_AN_ITERATION)
@@ -140,9 +141,49 @@ class SampleProgram(RivalProgram):
         differing = np.setxor1d(rival, self.optimum.best)
         return bool(gains[differing].sum() > TIE * np.abs(differences.losses[differing]).sum())
 
+    def _feasible(self, counts: Floats, margin: float) -> Floats:
+        """Add violated rivals, and return counts that rule out all: infinite ones if none were proved."""
+        if self._cycles:
+            n_found, settled = self._top_up(counts, margin)
+            if settled or n_found:
+                return counts if settled else np.full(len(counts), math.inf)
+        least = self._search(counts, _LEVEL)
+        least = least if self.rows.length[0] else self._search(counts, math.inf)
+        return counts / least if least > 0 else np.full(len(counts), math.inf)
+
+    def _top_up(self, counts: Floats, margin: float = SLACK) -> tuple[int, bool]:
+        """Add each violated cycle, and raise its ``counts``. Return how many, and whether none is left."""
+        assert self._cycles is not None
+        (cycles, items, multipliers), ranked = self._cycles, counts[self._cycles[1]]
+        found, _, unsettled = cycles.violated(ranked, multipliers, multipliers, margin)
+        self.rows, counts[items] = with_rivals(self.rows, found.starts, items[found.entries]), ranked
+        return len(found), not unsettled.any()
+
     def _search(self, counts: Floats, level: float) -> float:
+        """Add rivals with less evidence than ``level``. Return the least evidence, or ``level`` if less."""
+        if self._cycles and 0 < level < math.inf and self._top_up(counts / level) == (0, True):
+            return level
         self.rows = with_room(len(counts), self.exchanges.width, self.rows)
         return self.search.search(counts, level, self.rows, True, UNLIMITED)
+
+    @cached_property
+    def _cycles(self) -> tuple[Cycles, Ints, Floats] | None:
+        """The search over single cycles, its items by rank, and their multipliers, if it is the quicker."""
+        actions, optimum, contested = self.structure.actions, self.optimum, np.isfinite(self.gaps)
+        items = np.argsort(self.gaps, kind="stable")[: contested.sum()]
+        if self.evidence.quadratic or not suits_cycles(actions, self.gaps[items], optimum.scale):
+            return None
+        graph = exchanges(actions, optimum.values, optimum.best, contested & ~self.search.differences.inside)
+        if graph is None or graph.leaving is None:
+            return None
+        ranks = np.full(len(self.gaps) + 1, -1)
+        ranks[items] = np.arange(len(items))
+        by_arc = ranks[np.maximum(graph.items, graph.leaving)]
+        return (
+            Cycles(graph, by_arc, selected(self.evidence, items), self.gaps[items], 0.0),
+            items,
+            self.gaps[items] / 2,
+        )
 
     def _rivals(self) -> Batch:
         starts = self.rows.starts[: self.rows.length[0] + 1]

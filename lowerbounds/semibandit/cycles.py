@@ -13,14 +13,17 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.clock import poll
 from ...core.jit import borrow, compiled, jit
 from ...oracles.evidence import Evidence
+from ...oracles.sets.base import ActionSet
 from ...oracles.sets.exchange_graph import ExchangeGraph
 from ..batch import Batch
-from .gaps import Actions, Gaps, top_up
+from .gaps import top_up
 
 _SETTLED, _VIOLATED, _RETUNE, _GAVE_UP = range(4)
 _MOST_STEPS = 1_000_000  # arcs looked at for one root, of which a cycle counts as _CYCLE_STEPS
 _CYCLE_STEPS = 100
 _MOST_RETUNES = 2
+_FEW_ITEMS = 50  # Up to here, unions of cycles are too few to slow the search.
+_CLEAR_GAP = 1e-6  # A cycle's gap is a sum of reduced costs, which leaves a smaller one too few digits.
 _MOST_DOUBLINGS = 12
 # Roots whose smallest gaps, and whose own λ, are within these factors share one table of longest walks.
 _GAP_BAND, _MULTIPLIER_BAND = 1.25, 1.15
@@ -198,45 +201,70 @@ def _sweep(
     return lengths, entries, plays
 
 
-def _bands(gaps: Gaps, graph: ExchangeGraph, counts: Floats) -> tuple[Ints, Ints, Floats]:
-    """Return the ranks that share a table with enough others, each with its table's top rank and λ."""
-    own = 1 / gaps.tangents(gaps.witnesses, counts).multipliers
-    bands = np.floor(np.log(gaps.smallest) / np.log(_GAP_BAND))
-    cells = np.rint(np.log(np.maximum(own, gaps.smallest / 20)) / np.log(_MULTIPLIER_BAND))
-    _, groups, sizes = np.unique(bands * 1e6 + cells, return_inverse=True, return_counts=True)
-    ranks = np.argsort(groups, kind="stable")
-    ranks = ranks[(16 * sizes * len(graph.tails) > (graph.tails[-1] + 1.0) ** 3)[groups[ranks]]]
-    return ranks, np.searchsorted(bands, bands[ranks], "right") - 1, _MULTIPLIER_BAND ** cells[ranks]
+class Cycles:
+    """The search on one exchange graph. ``ranks`` has, for each arc, -1 or its item in ``evidence``.
+
+    The items are ranked by ``smallest``, the least gap of a cycle through each.
+    """
+
+    def __init__(
+        self, graph: ExchangeGraph, ranks: Ints, evidence: Evidence, smallest: Floats, lift: float
+    ) -> None:
+        self.graph, self.ranks, self.evidence, self.smallest, self.lift = (
+            graph,
+            ranks,
+            evidence,
+            smallest,
+            lift,
+        )
+        self.roots = np.argsort(ranks)[-len(smallest) :].copy()
+
+    def violated(
+        self, counts: Floats, multipliers: Floats, own: Floats, margin: float, most: int = -1
+    ) -> tuple[Batch, Floats, Bools]:
+        """Top up ``counts`` like `violated_rivals`. Return the cycles, their plays, and what is unsettled.
+
+        ``own`` is a good λ for each rank, or 0.
+        """
+        graph, n_nodes, n_arcs = self.graph, int(self.graph.tails[-1]) + 1, len(self.ranks)
+        search = CycleSearch(
+            self.evidence,
+            self.lift,
+            np.searchsorted(graph.tails, np.arange(n_nodes + 1)),
+            graph.tails,
+            graph.heads,
+            self.ranks,
+            graph.costs,
+            counts,
+            multipliers,
+            np.zeros(n_arcs),
+            np.zeros(n_arcs, np.int64),
+            np.zeros(n_nodes),
+            np.zeros(n_nodes, np.int64),
+            np.zeros(n_nodes, np.bool_),
+            np.zeros(n_nodes + 1, np.int64),
+            np.zeros(n_nodes + 1, np.int64),
+            np.zeros(n_nodes + 1),
+            np.zeros(n_nodes + 1, np.int64),
+            np.zeros(2),
+        )
+        (banded, tops, shared), unsettled = self._bands(own, n_nodes), np.ones(len(counts), np.bool_)
+        turns, least = np.append(banded, np.arange(len(counts))), self.smallest[0] / 4
+        lengths, entries, plays = _sweep(
+            search, self.roots, turns, tops, shared, least, margin, most, unsettled
+        )
+        return Batch.sized(lengths, entries), np.array(plays), unsettled
+
+    def _bands(self, own: Floats, n_nodes: int) -> tuple[Ints, Ints, Floats]:
+        """Return the ranks that share a table with enough others, each with its table's top rank and λ."""
+        bands = np.floor(np.log(self.smallest) / np.log(_GAP_BAND))
+        cells = np.rint(np.log(np.maximum(own, self.smallest / 20)) / np.log(_MULTIPLIER_BAND))
+        _, groups, sizes = np.unique(bands * 1e6 + cells, return_inverse=True, return_counts=True)
+        ranks = np.argsort(groups, kind="stable")
+        ranks = ranks[(16.0 * sizes * len(self.ranks) > n_nodes**3)[groups[ranks]]]
+        return ranks, np.searchsorted(bands, bands[ranks], "right") - 1, _MULTIPLIER_BAND ** cells[ranks]
 
 
-def violated_cycles(
-    gaps: Gaps, graph: ExchangeGraph, counts: Floats, margin: float, most: int, multipliers: Floats
-) -> tuple[Actions, Floats, Bools]:
-    """Top up ``counts`` like `violated_rivals`. Also mark the ranks with too many cycles to settle."""
-    ranks, n_nodes = np.append(gaps.ranks, -1)[graph.items], int(graph.tails[-1]) + 1
-    search = CycleSearch(
-        gaps.evidence,
-        gaps.lift,
-        np.searchsorted(graph.tails, np.arange(n_nodes + 1)),
-        graph.tails,
-        graph.heads,
-        ranks,
-        graph.costs,
-        counts,
-        multipliers,
-        np.zeros(len(ranks)),
-        np.zeros(len(ranks), np.int64),
-        np.zeros(n_nodes),
-        np.zeros(n_nodes, np.int64),
-        np.zeros(n_nodes, np.bool_),
-        np.zeros(n_nodes + 1, np.int64),
-        np.zeros(n_nodes + 1, np.int64),
-        np.zeros(n_nodes + 1),
-        np.zeros(n_nodes + 1, np.int64),
-        np.zeros(2),
-    )
-    roots, unsettled = np.argsort(ranks)[-len(gaps) :].copy(), np.ones(len(gaps), np.bool_)
-    banded, tops, shared = _bands(gaps, graph, counts)
-    turns, least = np.append(banded, np.arange(len(gaps))), gaps.smallest[0] / 4
-    lengths, entries, plays = _sweep(search, roots, turns, tops, shared, least, margin, most, unsettled)
-    return gaps.cheapest(Batch.sized(lengths, entries)), np.array(plays), unsettled
+def suits_cycles(actions: ActionSet, smallest: Floats, scale: float) -> bool:
+    """Return whether unions of cycles would slow the linear oracle, and the gaps keep enough digits."""
+    return actions.has_many_exchanges and len(smallest) > _FEW_ITEMS and smallest[0] > _CLEAR_GAP * scale

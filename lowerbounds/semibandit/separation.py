@@ -21,15 +21,13 @@ from ...oracles.evidence import Evidence
 from ...oracles.sets.operations import FREE, IN, NO_ACTION, OUT
 from ...oracles.sets.threshold import UNDECIDED, ThresholdOracle
 from ..batch import Batch
-from .cycles import violated_cycles
+from .cycles import Cycles, suits_cycles
 from .gaps import ActionGap, Actions, Gaps, top_up
 
 _SETTLED, _VIOLATED, _OPEN, _PUT_OFF = range(4)
 _LOW, _HIGH, _LATEST = 0, 1, 2
 _TRIES = 6  # values of λ between two actions, before branching
 _SAME_MULTIPLIER = 1e-9  # f is flat at its minimum, so an error of this share in λ is one of 1e-18 in f.
-_FEW_ITEMS = 50  # Up to here, unions of cycles are too few to slow the search.
-_CLEAR_GAP = 1e-6  # A cycle's gap is a sum of reduced costs, which leaves a smaller one too few digits.
 
 
 @compiled
@@ -189,11 +187,6 @@ def _sweep(
     return lengths, entries, plays
 
 
-def _suits_cycles(gaps: Gaps) -> bool:
-    large = len(gaps) > _FEW_ITEMS and gaps.actions.has_many_exchanges
-    return large and bool(gaps.smallest[0] > _CLEAR_GAP * gaps.optimum.scale)
-
-
 class Violated(NamedTuple):
     """Violated rivals, the plays of them that repair the counts, and whether the search was finished."""
 
@@ -222,8 +215,13 @@ def violated_rivals(
         (gaps.smallest + gaps.lift) / 2 if multipliers is None else multipliers,
     )
     cycles, added, wanted = gaps.listed(Batch.of()), np.zeros(0), np.ones(len(gaps), np.bool_)
-    if _suits_cycles(gaps) and gaps.exchanges is not None:
-        cycles, added, wanted = violated_cycles(gaps, gaps.exchanges, counts, margin, most, multipliers)
+    if suits_cycles(gaps.actions, gaps.smallest, gaps.optimum.scale) and (graph := gaps.exchanges):
+        finder = Cycles(
+            graph, np.append(gaps.ranks, -1)[graph.items], gaps.evidence, gaps.smallest, gaps.lift
+        )
+        own = 1 / gaps.tangents(gaps.witnesses, counts).multipliers
+        ranks, added, wanted = finder.violated(counts, multipliers, own, margin, most)
+        cycles = gaps.cheapest(ranks)
         if len(added) == most:
             return Violated(cycles, added, False)
     fixed = np.where(gaps.ranks >= 0, OUT, FREE).astype(np.int8)

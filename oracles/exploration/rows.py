@@ -45,3 +45,11 @@ def with_room(n_rows: int, longest: int, rows: RivalRows | None = None) -> Rival
         starts[: count + 1], items[:used] = rows.starts[: count + 1], rows.items[:used]
         weights[:count] = rows.weights[:count]
     return RivalRows(np.array([count]), starts, items, weights, costs, shifts, divergences)
+
+
+def with_rivals(rows: RivalRows, starts: Ints, items: Ints) -> RivalRows:
+    """Return a copy of ``rows`` with more rows, laid out in the same way."""
+    count, rows = rows.length[0], with_room(len(starts) - 1, len(items), rows)
+    used, rows.length[0] = rows.starts[count], count + len(starts) - 1
+    rows.starts[count : count + len(starts)], rows.items[used : used + len(items)] = used + starts, items
+    return rows

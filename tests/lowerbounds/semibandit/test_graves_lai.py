@@ -212,7 +212,7 @@ def test_the_search_of_cycles_agrees_with_that_of_actions(shape, perfect, seed, 
     means = rng.integers(0, 11, actions.n_items) / 10 if seed % 2 else rng.random(actions.n_items)
     env = pa.SemiBandit(actions, pa.Bernoulli(means), minimize=perfect and seed > 1)
     with monkeypatch.context() as patch:
-        patch.setattr("polyarm.lowerbounds.semibandit.separation._FEW_ITEMS", 0)
+        patch.setattr("polyarm.lowerbounds.semibandit.cycles._FEW_ITEMS", 0)
         bound = pa.lower_bound(env)
         with pytest.raises(pa.CertificateError):
             replace(bound.certificate, rates=bound.certificate.rates * 0.999).check(env)
