@@ -51,7 +51,7 @@ _STATUSES: dict[str, Status] = {
     "kUnbounded": "unbounded",
     "kTimeLimit": "time-limit",
 }
-_FEASIBLE = 2
+_FEASIBLE, _ERROR = 2, -1
 
 _LISTENERS: list[int] = []
 """The threads that are inside `listening`."""
@@ -92,7 +92,7 @@ def listen(highs: Any, solve: Callable[[], Any]) -> Callable[[], None]:
 
     def run() -> None:
         with held_interrupt(presses):
-            if solve().name == "kError" and highs.getModelStatus().name == "kNotset":
+            if int(solve()) == _ERROR and highs.getModelStatus().name == "kNotset":
                 # HiGHS refuses to run if other code has started it with another number of threads.
                 highspy.Highs.resetGlobalScheduler(True)
                 highs.clearSolver()
@@ -144,14 +144,19 @@ class HighsEngine:
         self.highs.addVars(len(columns), np.zeros(len(columns)), np.zeros(len(columns)))
         whole = columns[model.integer]
         self.highs.changeColsIntegrality(len(whole), whole, np.ones(len(whole), np.uint8))
-        self._loaded = ModelBuilder().build()
+        self._loaded, self._columns, self._linear = ModelBuilder().build(), columns, not len(whole)
+        self._options: dict[str, Any] = {}
+
+    def _set(self, name: str, value: Any) -> None:
+        if self._options.get(name) != value:
+            self._options[name] = value
+            self.highs.setOptionValue(name, value)
 
     def load(self, model: LinearModel, costs: Floats) -> None:
         """Pass HiGHS the costs, and whatever has changed in the model."""
         highs, old = self.highs, self._loaded
         old_rows, (n_rows, n_columns) = len(old.row_lower), model.matrix.shape
-        columns = np.arange(n_columns, dtype=np.int32)
-        replies = []
+        columns, replies = self._columns, []
         if n_rows > old_rows:
             new = slice(old_rows, None)
             block = _packed(model.matrix[new])
@@ -164,16 +169,16 @@ class HighsEngine:
             rows = np.arange(n_rows, dtype=np.int32)
             replies.append(highs.changeRowsBounds(n_rows, rows, model.row_lower, model.row_upper))
         replies.append(highs.changeColsCost(n_columns, columns, costs))
-        if any(reply.name == "kError" for reply in replies):
+        if _ERROR in map(int, replies):
             raise SolverError("HiGHS refused the model: a coefficient or a limit is too large.")
         self._loaded = model
 
     def minimize(self, model: LinearModel, costs: Floats) -> Claim:
         self.load(model, costs)
-        if not model.integer.any():
+        if self._linear:
             cold = min(model.matrix.shape) >= _INTERIOR_SIZE and not self.highs.getBasis().valid
             even = cold and (costs == costs[0]).all() and (model.matrix.data == model.matrix.data[:1]).all()
-            self.highs.setOptionValue("solver", "ipm" if even else "choose")
+            self._set("solver", "ipm" if even else "choose")
             return self._solve(time_left(), integer=False)
         # The relaxation is warm, and its vertices are often whole.
         status, x, _, _ = self._solve(_RELAXATION_SHARE * time_left(), integer=False)
@@ -189,16 +194,27 @@ class HighsEngine:
 
     def _solve(self, seconds: float, *, integer: bool) -> Claim:
         highs = self.highs
-        highs.setOptionValue("solve_relaxation", not integer)
+        self._set("solve_relaxation", not integer)
         # The simplex method counts the time of all earlier solves, and branch and bound does not.
-        highs.setOptionValue("time_limit", seconds + (0.0 if integer else highs.getRunTime()))
+        self._set("time_limit", seconds + (0.0 if integer else highs.getRunTime()))
         self._run()
-        status, found, bound = verdict(highs.getModelStatus().name, highs.getInfo(), integer)
+        name = _name(int(highs.getModelStatus()))
+        # Fetching the report takes a third as long as a small solve.
+        status, found, bound = verdict(
+            name, None if name == "kOptimal" and not integer else highs.getInfo(), integer
+        )
         if not found:
             return Claim(status, None, bound)
         solution = highs.getSolution()
         duals = np.array(solution.row_dual) if solution.dual_valid and not integer else None
         return Claim(status, np.array(solution.col_value), bound, duals)
+
+
+@cache
+def _name(status: int) -> str:
+    import highspy
+
+    return str(highspy.HighsModelStatus(status).name)
 
 
 def _packed(block: Any) -> tuple[Any, ...]:

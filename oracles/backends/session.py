@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Floats, floats
 from ...core.clock import time_left
 from ...core.errors import InputError
-from .checks import TOLERANCE, Checker, cover_cut, least
+from .checks import TOLERANCE, Checker, cover_cut, least, snapped
 from .engine import SOLVER_INFINITY, Claim, Engine, Status
 from .highs import HighsEngine
 from .linear import LinearModel, dual_program, limits, sparse_rows
@@ -56,7 +56,7 @@ class Session:
         self.set_row_bounds(model.row_lower, model.row_upper)
         self._checker: Checker | None = None
         self._engine = _start(self.solver, self._model)
-        self._wants_duals = not integer.any()
+        self._linear = self._wants_duals = not integer.any()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -97,15 +97,17 @@ class Session:
 
     def maximize(self, costs: ArrayLike) -> Solution:
         """Maximise ``costs @ x``."""
-        low = self.minimize(-floats(costs, "costs", size=self.shape[1]))
+        low = self._settled(-floats(costs, "costs", size=len(self._model.lower)))
         duals = None if low.duals is None else 0.0 - low.duals
         return Solution(low.status, low.x, 0.0 - low.value, 0.0 - low.bound, duals)
 
     def minimize(self, costs: ArrayLike) -> Solution:
         """Minimise ``costs @ x``."""
-        model, given = self._model, floats(costs, "costs", size=self.shape[1])
-        solution = self._minimize(given)
-        if solution.x is None or solution.status != "optimal" or not model.integer.any():
+        return self._settled(floats(costs, "costs", size=len(self._model.lower)))
+
+    def _settled(self, given: Floats) -> Solution:
+        model, solution = self._model, self._minimize(given)
+        if self._linear or solution.x is None or solution.status != "optimal":
             return solution
         # A huge cost drowns the others. If it exceeds all that can still be gained, its column is settled.
         cheapest = np.where(given > 0, model.lower, np.where(given < 0, model.upper, solution.x))
@@ -117,7 +119,7 @@ class Session:
             self.set_bounds(
                 np.where(settled, cheapest, model.lower), np.where(settled, cheapest, model.upper)
             )
-            return self.minimize(given)
+            return self._settled(given)
         finally:
             self.set_bounds(model.lower, model.upper)
 
@@ -153,10 +155,10 @@ class Session:
             claim = session._claim(costs)
             if claim.x is None:
                 return claim
-            broken = session._checks.broken_rows(session._model, claim.x)
-            if len(broken) == 0:
+            broken = session._checks.broken_row(session._model, claim.x)
+            if broken < 0:
                 return claim
-            cut = cover_cut(session._model, claim.x, broken[0])
+            cut = cover_cut(session._model, claim.x, broken)
             if cut is None or claim.status != "optimal":
                 break
             # A cut holds only under the present limits, so it goes into a copy.
@@ -179,11 +181,11 @@ class Session:
             status = self._claim(np.zeros(len(costs))).status
             return Claim("unbounded" if status == "optimal" else status)
         if x is not None:
-            x = np.clip(np.where(model.integer, np.rint(x), x), model.lower, model.upper) + 0.0
+            x = snapped(np.array(x, np.float64), model.integer, model.lower, model.upper)
         if duals is None and status == "optimal" and self._wants_duals:
             duals = self._solved_duals(costs)
         if duals is not None:
-            bound = self._checks.dual_bound(model, costs, duals) if costs.any() else 0.0
+            bound = self._checks.dual_bound(model, costs, np.array(duals, np.float64))
         return Claim(status, x, bound, duals)
 
     def _solved_duals(self, costs: Floats) -> Floats | None:
