@@ -1,6 +1,5 @@
 """Each method of pure exploration: in `identify`, by ask and tell, and from `polyarm identify`."""
 
-import inspect
 from functools import cache, partial
 
 import numpy as np
@@ -8,7 +7,6 @@ import polyarm as pa
 from polyarm.policies.exploration.base import as_method
 
 from .cell import Cell, Timing, as_options, beside_function, command
-from .handwritten import loops_for
 from .stopwatch import best, calibrated, once
 
 DELTA = 0.05
@@ -48,22 +46,7 @@ def _identified(name, case):
 
 
 def _simulate(name, case):
-    budget, run, timing = _identified(name, case)
-    stepwise = timing.per == "sample"
-    for loop in loops_for(name):
-        limits = {"max_samples": budget} if "max_samples" in inspect.signature(loop).parameters else {}
-        if stepwise and not (limits or run.certified[0]):
-            continue
-        taken = best(partial(loop, case.env, DELTA, case.seed, **(limits if stepwise else {})))
-        if taken.value is not None:
-            timing.baseline, timing.baseline_name = (
-                taken.seconds / (taken.value if stepwise else 1),
-                "by hand",
-            )
-            # A run in Python checks its input and builds its result, which takes a millisecond or so.
-            timing.allowed = 2 * timing.baseline + 0.003 / (run.samples[0] if stepwise else 1)
-            timing.note += f"; {taken.value:,.0f} by hand"
-            return timing
+    _, _, timing = _identified(name, case)
     timing.baseline, timing.baseline_name = (
         best(partial(case.env.actions.argmax, case.env.values)).seconds,
         "argmax",

@@ -6,13 +6,13 @@ from functools import cache, partial
 
 import numpy as np
 import polyarm as pa
+from loops import by_hand
 from measure import duration
 from polyarm.core.jit import is_compiled
 from polyarm.core.seeding import noise_key
 from polyarm.policies.base import named_policies
 
 from .cell import Cell, Timing, beside_function, command
-from .handwritten import loops_for
 from .stopwatch import calibrated, once
 
 _ARMS = "ucb1 kl-ucb thompson epsilon-greedy exp3 ucboost-d ucboost-epsilon"
@@ -101,16 +101,13 @@ def _agree(name, case, horizon, loop):
 def _simulate(name, case):
     horizon, regret, timing = _simulated(name, case)
     yield timing
-    for loop in loops_for(name):
-        taken = once(partial(loop, case.env, horizon, case.seed))
-        if taken.value is not None:
-            seconds = taken.seconds / horizon
-            yield (timing := replace(timing, baseline=seconds, baseline_name="by hand", allowed=2 * seconds))
-            if abs(taken.value - regret) > abs(regret) / 3 and not _agree(name, case, horizon, loop):
-                yield replace(
-                    timing, status="failed", note=f"regret {regret:.4g}, but {taken.value:.4g} by hand"
-                )
-            return
+    loop = partial(by_hand, name)
+    if (taken := once(partial(loop, case.env, horizon, case.seed))).value is not None:
+        seconds = taken.seconds / horizon
+        yield (timing := replace(timing, baseline=seconds, baseline_name="by hand", allowed=2 * seconds))
+        if abs(taken.value - regret) > abs(regret) / 3 and not _agree(name, case, horizon, loop):
+            yield replace(timing, status="failed", note=f"regret {regret:.4g}, but {taken.value:.4g} by hand")
+        return
     for other in _SIMPLE:
         if other != name and named_policies()[other]().refusal(case.env.structure) is None:
             yield replace(timing, baseline=_simulated(other, case)[2].seconds, baseline_name=other)

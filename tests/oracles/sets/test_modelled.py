@@ -143,10 +143,11 @@ def test_a_small_polytope_lists_its_points(seed, unit):
     assert actions.frontier is not None
 
 
-def test_a_large_polytope_uses_its_model():
-    actions, same = Polytope([[1] * 40, [-1] * 40], [9, -9]), MSets(40, 9, exact=True)
+@pytest.mark.parametrize("copies", [1, 6])
+def test_a_large_polytope_uses_its_relaxation_or_with_many_rows_its_model(copies):
+    actions, same = Polytope([[1] * 40, [-1] * 40] * copies, [9, -9] * copies), MSets(40, 9, exact=True)
     weights = np.random.default_rng(0).normal(size=40)
-    assert (actions.kernel(), actions.size) == (None, 9)
+    assert (actions.kernel() is None, actions.size) == (copies > 1, 9)
     spec = actions.spec()
     for each in (actions, pickle.loads(pickle.dumps(actions)), Polytope(spec["A"], spec["b"])):
         assert each.argmax(weights, include=[3]).tolist() == same.argmax(weights, include=[3]).tolist()
