@@ -1,5 +1,6 @@
 """Delimited text and Excel sheets as DataFrames: CleverCSV finds the delimiter, and pandas reads them."""
 
+import contextlib
 import csv
 import io
 import os
@@ -23,6 +24,7 @@ MOST_COLUMNS = 100_000
 
 _TOO_WIDE = f"It has more than {MOST_COLUMNS:,} columns, which is the limit. Give a long list as one column."
 _ROWS_SAMPLED, _BYTES_SNIFFED = 200, 2**14
+_ROWS_OF_DATES = 2**18
 _SPACED = re.compile(rb"\n\d+(?: +[\d.]+)+$", re.M)
 
 
@@ -140,10 +142,17 @@ class Sheet:
         word, inside = re.escape(cell), rf'[^"\s{re.escape(self.delimiter)}]'
         return sum(1 for _ in re.finditer(f"{word}(?<!{inside}{word})(?!{inside})".encode(), self.content))
 
-    def frame(self, header: bool, text: Collection[int] = (), wanted: Collection[int] | None = None) -> Any:
+    def frame(
+        self,
+        header: bool,
+        text: Collection[int] = (),
+        wanted: Collection[int] | None = None,
+        dates: Collection[int] = (),
+    ) -> Any:
         """Return the rows below any header, as `read_frame` does, with the columns numbered from 0.
 
-        ``attrs["gap"]`` is the first line of empty cells between other rows, or None.
+        ``attrs["gap"]`` is the first line of empty cells between other rows, or None. A column in ``dates``
+        may come as dates in UTC, if all its cells are ISO 8601 dates.
         """
         import pandas as pd
 
@@ -153,11 +162,11 @@ class Sheet:
         first, width = self.lines[header], len(self.rows[0])
         wanted = range(width) if wanted is None else wanted
         as_text = set(range(width) if self._marks_in_doubt() else text)
-        frame = self._parse(first, as_text)
-        words = {k for k in wanted if frame[k].dtype.kind not in "fiu"}
+        frame = self._parse(first, as_text, dates)
+        words = {k for k in wanted if frame[k].dtype.kind not in "fiuM"}
         # pandas makes a column of any other kind, such as one of True and False, by changing some cells.
         if any(pd.api.types.infer_dtype(frame[k]) not in ("string", "empty") for k in words):
-            frame = self._parse(first, as_text | words)
+            frame = self._parse(first, as_text | words, dates)
         texts = {k: _categorical(frame[k]) for k in as_text | words}
         frame = pd.DataFrame(dict(frame.items()) | texts, copy=False).set_axis(frame.index + first)
         filled = frame.notna().any(axis=1).to_numpy()
@@ -171,14 +180,14 @@ class Sheet:
         frame.attrs["gap"] = int(gaps[0]) if len(gaps) else None
         return frame if filled.all() else frame[filled]
 
-    def _parse(self, first: int, as_text: Collection[int]) -> Any:
+    def _parse(self, first: int, as_text: Collection[int], dates: Collection[int]) -> Any:
         import pandas as pd
 
         if (width := max(map(len, self.rows))) > MOST_COLUMNS:
             raise InputError(_TOO_WIDE)
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                return pd.read_csv(
+                read = pd.read_csv(
                     self._bytes(first),
                     sep=r"\s+" if self.delimiter == " " else self.delimiter,
                     header=None,
@@ -188,7 +197,11 @@ class Sheet:
                     na_values=[""],
                     skip_blank_lines=False,
                     skipinitialspace=self.delimiter != " ",
+                    # Each date is a text of its own, and ten million of them would take gigabytes.
+                    chunksize=_ROWS_OF_DATES if dates else None,
                 )
+                dated = set(dates).difference(as_text)
+                return pd.concat(_with_dates(part, dated) for part in read) if dates else read
         except pd.errors.ParserError as error:
             if "EOF inside string" in str(error):
                 raise InputError("A quotation mark is never closed.") from None
@@ -289,6 +302,16 @@ def _workbook(content: bytes, sheet: str | int) -> bytes:
     except Exception as error:  # A damaged workbook raises errors of many types.
         raise InputError(f"It cannot be read as an .xlsx workbook: {str(error).rstrip('.')}.") from None
     return str(cells.to_csv(header=False, index=False)).encode()
+
+
+def _with_dates(frame: Any, columns: Collection[int]) -> Any:
+    """Return a table in which those of these columns that hold only dates as text hold them as dates."""
+    import pandas as pd
+
+    for k in (k for k in columns if pd.api.types.infer_dtype(frame[k]) == "string"):
+        with contextlib.suppress(ValueError):
+            frame[k] = pd.to_datetime(frame[k], format="ISO8601", utc=True, cache=False)
+    return frame
 
 
 def _start_of(line: int, content: bytes) -> int:

@@ -109,7 +109,8 @@ def _listed(names: Any) -> list[str]:
 def _read_sheet(sheet: Sheet, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:
     sheet.find_header([name for names in given.values() for name in _listed(names)])
     roles = _roles(header := sheet.rows[0], given)
-    return sheet.frame(True, roles["item"], sorted(set().union(*roles.values()))), header, roles
+    wanted = sorted(set().union(*roles.values()))
+    return sheet.frame(True, roles["item"], wanted, roles.get("time", ())), header, roles
 
 
 def _read_parquet(path: Any, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:

@@ -42,6 +42,23 @@ def test_every_form_gives_the_same_log_in_order_of_time(form, tmp_path):
     assert contents(pa.read_log(source)) == (["b", "b", "a"], [0, 1, 0], [0.75, 0.25, 0.5], hours)
 
 
+def test_dates_are_read_in_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr("polyarm.envs.files.sheets._ROWS_OF_DATES", 2)
+    lines = [
+        "item,click,date",
+        "0,0,2024-01-03",
+        "1,0,2024-01-01 10:00:00.123456789",
+        "",
+        "",
+        "2,1,2024-01-02T00Z",
+    ]
+    (path := tmp_path / "log.csv").write_text("\n".join(lines))
+    assert pa.read_log(path).items.tolist() == [1, 2, 0]
+    path.write_text("\n".join([*lines, "3,1,soon"]))
+    with pytest.raises(pa.InputError, match="line 7, the column 'date' holds 'soon'"):
+        pa.read_log(path)
+
+
 def test_the_rows_of_a_round_come_together():
     table = pd.DataFrame({"item": [0, 1, 2, 3], "reward": 1.0, "round": [7, 3, 7, 3]})
     log = pa.read_log(table)
