@@ -52,7 +52,8 @@ def register(*kinds: type, methods: Sequence[str] = ("auto",)) -> Callable[[F], 
 def discover() -> None:
     """Import each module and package of this folder, so that their bounds and certificates are known."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        import_module(f".{module.name}", __package__)
+        if module.name != "models":  # It registers nothing, and CVXPY takes half a second to import.
+            import_module(f".{module.name}", __package__)
 
 
 def program_bound(
