@@ -4,9 +4,11 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test lint docs benchmarks targets
 
+# A first run is mostly compiling, so the two commands start together.
 demo: .venv/installed
-	$(BIN)/polyarm bound matching-5x5
-	$(BIN)/polyarm validate matching-5x5 --horizon 1000 --runs 10
+	$(BIN)/polyarm validate matching-5x5 --horizon 1000 --runs 10 > .venv/validation.txt & \
+	$(BIN)/polyarm bound matching-5x5 && wait $$!
+	@cat .venv/validation.txt
 
 test: .venv/installed
 	$(BIN)/python -m pytest --quiet -n auto --maxprocesses 4 --dist loadfile
