@@ -1,5 +1,5 @@
 from . import models, oracles
-from .core.errors import CertificateError, InputError, SolverError
+from .core.errors import CertificateError, InputError, NoFeasibleAction, SolverError
 from .core.jit import compiled, jit
 from .core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .envs.adversarial import Adversarial
@@ -108,6 +108,7 @@ from .policies.graphs.thompson import TSN, TSU
 from .policies.graphs.tracking import LPTracking
 from .policies.graphs.ucb_n import UCBN, UCBMaxN
 from .policies.index import index_policy
+from .policies.layers.saving import load_learner
 from .policies.live import Learner
 from .policies.ossb.policy import OSSB
 from .policies.parts.joint import escb_optimiser
@@ -222,6 +223,7 @@ __all__ = [
     "MonitoringStructure",
     "Multimodal",
     "NaiveI",
+    "NoFeasibleAction",
     "OracleProblem",
     "OracleStructure",
     "PACSamplePrune",
@@ -288,6 +290,7 @@ __all__ = [
     "least_epsilon",
     "load",
     "load_bound",
+    "load_learner",
     "load_results",
     "lower_bound",
     "minimax_bound",

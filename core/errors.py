@@ -10,6 +10,10 @@ class InputError(ValueError):
     """The input cannot be used. The message names the cause."""
 
 
+class NoFeasibleAction(InputError):
+    """Every action holds an item that is down."""
+
+
 class SolverError(RuntimeError):
     """A solver failed, or gave an answer that did not pass its check."""
 

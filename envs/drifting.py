@@ -1,7 +1,8 @@
-"""Plain bandits whose means change over time. Regret is dynamic: against the best arm of each round."""
+"""Problems whose means change over time. Regret is dynamic: against the best action of each round."""
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,11 @@ from ..core.jit import compiled, jit, never_inline
 from ..core.rewards import Bernoulli, Rewards
 from ..core.sampler import Sampler
 from ..core.seeding import checked_seed, noise_key, subkey, uniform
+from ..oracles.sets.base import ActionSet, as_action_set
+from .means.range import Range
 from .pieces import joined_pieces
-from .problem import Feedback, Problem, known_noise
-from .semibandit import bandit_structure
+from .problem import Feedback, Problem, World, known_noise
+from .semibandit import SemiBanditStructure, SemiBanditWorld, bandit_structure
 
 MOST_ARMS = 10**7
 MOST_PATH_ENTRIES = 10**7
@@ -87,6 +90,41 @@ def _world(sampler: Sampler, values: Floats, starts: Ints, rate: float, precisio
     )
 
 
+@compiled
+class PiecewiseWorld(NamedTuple):
+    """Steps through the pieces of a semi-bandit. The items of ``pieces`` come piece by piece."""
+
+    pieces: SemiBanditWorld
+    n_items: int
+    starts: Ints
+    """The first round of each piece, and then a round that never comes."""
+    optima: Floats
+    scales: Floats
+    piece: Ints
+    shifted: Ints
+
+    def context(self, t: int) -> None:
+        return None
+
+    def step(self, t: int, action: Ints) -> Feedback:
+        while t >= self.starts[self.piece[0] + 1]:
+            self.piece[0] += 1
+        _, outcomes, precisions, _ = self.pieces.step(t, self.in_piece(action))
+        return Feedback(action, outcomes, precisions, None)
+
+    def gap(self, t: int, action: Ints) -> float:
+        sampler, values, _, _, item_precisions, outcomes, precisions = self.pieces
+        optimum, scale = self.optima[self.piece[0]], self.scales[self.piece[0]]
+        now = SemiBanditWorld(sampler, values, optimum, scale, item_precisions, outcomes, precisions)
+        return now.gap(t, self.in_piece(action))
+
+    def in_piece(self, action: Ints) -> Ints:
+        first = self.piece[0] * self.n_items
+        for k in range(len(action)):
+            self.shifted[k] = first + action[k]
+        return self.shifted[: len(action)]
+
+
 def _whole(values: ArrayLike, name: str, n_pieces: int) -> Ints:
     array = floats(values, name)
     if len(array) != n_pieces:
@@ -98,11 +136,11 @@ def _whole(values: ArrayLike, name: str, n_pieces: int) -> Ints:
 
 
 class Piecewise(Problem):
-    """A bandit whose means are constant on each of some pieces of time.
+    """A bandit or a semi-bandit whose means are constant on each of some pieces of time.
 
     Parameters
     ----------
-    pieces : array_like, shape (n_pieces, n_arms), or list of Rewards
+    pieces : array_like, shape (n_pieces, n_items), or list of Rewards
         A table of Bernoulli means, or each piece's distributions.
     starts : array_like, optional
         How many rounds come before each piece, so the first is 0. The last piece never ends.
@@ -110,6 +148,10 @@ class Piecewise(Problem):
         In place of ``starts``, the rounds of each piece. A horizon beyond their sum is refused.
     minimize : bool
         Whether outcomes are costs.
+    actions : ActionSet, optional
+        The actions of a semi-bandit. By default an action is one arm.
+    mean_range : (float or None, float or None), optional
+        As in `SemiBandit`.
 
     Examples
     --------
@@ -117,7 +159,7 @@ class Piecewise(Problem):
     [101]
     """
 
-    reference = _DYNAMIC
+    structure: SemiBanditStructure
 
     def __init__(
         self,
@@ -126,11 +168,14 @@ class Piecewise(Problem):
         *,
         lengths: ArrayLike | None = None,
         minimize: bool = False,
+        actions: ActionSet | None = None,
+        mean_range: tuple[float | None, float | None] | None = None,
     ) -> None:
-        self.rewards, n_pieces = joined_pieces(pieces)
+        self.rewards, n_pieces, names = joined_pieces(
+            pieces, None if actions is None else as_action_set(actions).naming
+        )
         self.means: Floats = self.rewards.means.reshape(n_pieces, -1)
         self.minimize = bool(minimize)
-        self._values = -np.concatenate([gaps_of(-row if self.minimize else row) for row in self.means])
         self.lengths: Ints | None = None
         if lengths is not None and starts is None:
             self.lengths = _whole(lengths, "lengths", n_pieces)
@@ -146,15 +191,61 @@ class Piecewise(Problem):
         else:
             raise InputError("Give either starts or lengths, with one entry for each piece.")
         noise = known_noise(self.rewards) | {"sd": self.rewards.sd.reshape(n_pieces, -1).max(axis=0)}
-        self.structure = bandit_structure(self.means.shape[1], minimize=minimize, **noise)
+        self._stated_range = {} if mean_range is None else {"mean_range": Range.of(mean_range).spec()}
+        if actions is None:
+            self.structure = bandit_structure(
+                self.means.shape[1], minimize=minimize, mean_range=mean_range, **noise
+            )
+        else:
+            if self.means.shape[1] != actions.n_items:
+                raise InputError(
+                    f"A piece has {self.means.shape[1]} means, but there are {actions.n_items} items."
+                )
+            if mean_range is None and self.minimize and actions.needs_costs and self.means.min() >= 0:
+                mean_range = (0, None)
+            self.structure = SemiBanditStructure(
+                actions.named(names), minimize=minimize, mean_range=mean_range, **noise
+            )
+        for row in self.means:
+            self.structure.mean_range.require(row)
+        self.actions = self.structure.actions
+        self.reference = _DYNAMIC if self.structure.arms else "best action of each round"
 
-    def world(self, key: int, horizon: int) -> DriftingWorld:
+    @property
+    def values(self) -> Floats:
+        """The means of each piece, negated if they are costs."""
+        return -self.means if self.minimize else self.means
+
+    @cached_property
+    def best_actions(self) -> list[Ints]:
+        """An optimal action of each piece."""
+        return [self.actions.heaviest(row) for row in self.values]
+
+    @cached_property
+    def _negated_gaps(self) -> Floats:
+        return -np.concatenate([gaps_of(row) for row in self.values])
+
+    def world(self, key: int, horizon: int) -> DriftingWorld | PiecewiseWorld:
         if self.lengths is not None and horizon > self.lengths.sum():
             raise InputError(
                 f"The horizon is {horizon:,}, but the pieces last {self.lengths.sum():,} rounds."
             )
-        starts = np.append(self.starts + 1, UNLIMITED)
-        return _world(self.rewards.sampler(key), self._values, starts, 0.0, self.structure.item_precisions)
+        starts, sampler = np.append(self.starts + 1, UNLIMITED), self.rewards.sampler(key)
+        precisions, values, size = self.structure.item_precisions, self.values, self.actions.size
+        if self.structure.arms:
+            return _world(sampler, self._negated_gaps, starts, 0.0, precisions)
+        best = [row[action] for row, action in zip(values, self.best_actions)]
+        return PiecewiseWorld(
+            SemiBanditWorld(
+                sampler, values.ravel(), 0.0, 0.0, np.tile(precisions, len(values)), *np.zeros((2, size))
+            ),
+            self.actions.n_items,
+            starts,
+            np.array([math.fsum(each) for each in best]),
+            np.array([np.abs(each).sum() for each in best]),
+            np.zeros(1, np.int64),
+            np.zeros(size, np.int64),
+        )
 
     def _jumps(self, horizon: int) -> Floats:
         reached = self.means[self.starts < integer(horizon, "horizon", least=1)]
@@ -171,6 +262,8 @@ class Piecewise(Problem):
 
     def spec(self) -> dict[str, Any]:
         shape = self.means.shape
+        if not self.rewards.independent:
+            raise InputError("No instance file can hold pieces whose items are correlated.")
         rewards = {
             key: value if key == "family" else np.reshape(value, shape + np.shape(value)[1:]).tolist()
             for key, value in self.rewards.spec().items()
@@ -178,7 +271,9 @@ class Piecewise(Problem):
         times = (
             {"starts": self.starts.tolist()} if self.lengths is None else {"lengths": self.lengths.tolist()}
         )
-        return {"kind": "piecewise", "minimize": self.minimize, **times, "rewards": rewards}
+        actions = {} if self.structure.arms else {"actions": self.actions.spec()}
+        known = {"minimize": self.minimize, **self._stated_range}
+        return {"kind": "piecewise", **known, **times, **actions, "rewards": rewards}
 
 
 class Flipping(Problem):
@@ -201,7 +296,7 @@ class Flipping(Problem):
         means = {0: 0.8} | {(horizon - 1) // 3: 0.5 - self.gap} | {2 * horizon // 3: 0.8}
         return Piecewise([[0.5, mean] for mean in means.values()], list(means))
 
-    def world(self, key: int, horizon: int) -> DriftingWorld:
+    def world(self, key: int, horizon: int) -> World:
         return self.path(horizon).world(key, horizon)
 
     def change_points(self, horizon: int) -> list[int]:

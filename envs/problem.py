@@ -25,6 +25,10 @@ _SUPPORTS = {
 }
 
 
+ESTIMATE = "estimate"
+"""The ``sd`` of a structure whose live learners estimate the noise."""
+
+
 class Feedback(NamedTuple):
     """What one round shows: ``outcomes[k]`` is the outcome of ``items[k]``.
 
@@ -46,8 +50,9 @@ class Structure(Frozen):
     n_items : int
         The number of things that yield outcomes.
     family : {"gaussian", "bernoulli", "poisson", "exponential", "bounded", "sub-gaussian"}
-    sd : float or array_like, optional
-        The noise level. The default is half the width of a bounded support.
+    sd : float, array_like or "estimate", optional
+        The noise level. The default is half the width of a bounded support. A live learner can estimate
+        that of unbounded outcomes.
     support : (float, float), optional
         An interval that holds all outcomes. The default is [0, 1] for bounded families.
     minimize : bool
@@ -71,6 +76,12 @@ class Structure(Frozen):
     noise_by_action = False
     """Whether an observation's noise depends on the action, so that `precisions` must be asked."""
 
+    sleeping = False
+    """Whether some items may be down in a round. The round's context is then their mask."""
+
+    estimates_noise = False
+    """Whether `sd` only stands in for a noise level that is not known."""
+
     plain: "Structure | None" = None
     open_arms: Ints
     """In a bandit with forbidden arms, the plain bandit of the other arms, and their numbers here."""
@@ -92,6 +103,10 @@ class Structure(Frozen):
         self.support = _SUPPORTS[family] if support is None else (float(support[0]), float(support[1]))
         if not self.support[0] < self.support[1]:
             raise InputError(f"support must be (low, high) with low below high, not {support}.")
+        if isinstance(sd, str) and sd == ESTIMATE:
+            if family not in ("gaussian", "sub-gaussian") or np.isfinite(self.support).all():
+                raise InputError(f"The noise of these {family} outcomes needs no estimate. Leave out sd.")
+            self.estimates_noise, sd = True, 1.0
         self.sd = noise_level(sd if self.sub_gaussian else 1.0, self.support, self.n_items)
         self.minimize = flag(minimize, "minimize")
         self.mean_range = Range.of(mean_range, self.support)

@@ -1,7 +1,6 @@
 """The base class of policies."""
 
 import dataclasses
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
@@ -16,11 +15,11 @@ from ..core.seeding import checked_seed, policy_rng
 from ..envs.problem import Feedback, Problem, Structure
 from ..envs.semibandit import Bandit, SemiBandit
 from .checked import checked
-from .live import CompiledLearner, Learner
 from .parts.renumbered import Renumbered
 
 if TYPE_CHECKING:
     from ..lowerbounds.guarantees.curves import RegretCurve
+    from .live import Learner
 
 _ADVICE_SECONDS, _FEW_ITEMS = 2.0, 12
 
@@ -50,6 +49,15 @@ class Policy:
     any_family: ClassVar[bool] = False
     """Whether a built-in policy needs no sub-Gaussian noise, and so takes Poisson and exponential rewards."""
 
+    takes_delay: ClassVar[bool] = True
+    """Whether its state can learn from a round after it has chosen in later ones."""
+
+    takes_exclusion: ClassVar[bool] = False
+    """Whether its choice can avoid items that are down, as that of a state with an ``optimiser`` can."""
+
+    forgets: ClassVar[bool] = False
+    """Whether it expects the means to change."""
+
     def refusal(self, structure: Structure) -> str | None:
         """Return why this policy does not fit the structure, to follow its name in a sentence, or None."""
         return None
@@ -58,8 +66,14 @@ class Policy:
         """Return the `refusal` of the `fitted` structure, or that the policy needs lighter noise, or None."""
         if reason := self.refusal(self.fitted(structure)):
             return reason
+        if structure.sleeping and not self.takes_exclusion:
+            return "cannot avoid items that are down"
         fits = structure.sub_gaussian or self.any_family or not is_built_in(self.state)
         return None if fits else f"assumes sub-Gaussian noise, which {structure.family} outcomes do not have"
+
+    def delay_refusal(self, structure: Structure) -> str | None:
+        """Return why this policy cannot take late feedback, to follow its name in a sentence, or None."""
+        return None if self.takes_delay else "needs each round's feedback before it chooses again"
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
         """Return a fresh state. ``horizon`` is None if unknown, and all randomness comes from ``rng``."""
@@ -67,18 +81,16 @@ class Policy:
 
     def start(
         self, structure: Structure, horizon: int | None = None, seed: int = 0, *, run: int = 0
-    ) -> Learner:
+    ) -> "Learner":
         """Return a learner for a user's own loop. It makes the choices of that run of `simulate`."""
+        from .live import Learner
+
         if not isinstance(structure, Structure):
             raise InputError(f"start takes a Structure, such as env.structure, not {structure!r}.")
         self.require_fit(structure)
         horizon = None if horizon is None else integer(horizon, "horizon", least=1)
         rng = policy_rng(checked_seed(seed), integer(run, "run"))
-        state = self.checked_state(structure, horizon, rng)
-        if not is_compiled(state):
-            return Learner(state, structure)
-        restart = partial(self.start, structure, horizon, seed, run=run)
-        return CompiledLearner(state, structure, restart if self.copyable else None)
+        return Learner(self.checked_state(structure, horizon, rng), structure, self, horizon)
 
     @property
     def copyable(self) -> bool:

@@ -1,98 +1,57 @@
 """Learners for a user's own loop: a policy's state behind checks of all that the user passes."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+import os
+import pickle
+import reprlib
+import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list
-from ..core.compile.link import Link, bind
-from ..core.errors import InputError
-from ..core.jit import compiled
-from ..core.names import Labels
+from ..core import clock
+from ..core.arrays import Bools, Floats, Ints, floats, integer, require
+from ..core.compile.link import bind
+from ..core.errors import InputError, NoFeasibleAction
+from ..core.jit import compiled, is_compiled
+from ..core.seeding import policy_rng
 from ..envs.problem import Feedback, Structure
-from ..oracles.kernels.arcs import Arcs
+from ..oracles.indexes.lagrangian import BEST, VALUE
+from ..oracles.sets.operations import OUT
+from .base import Policy
 from .checked import CheckedCompiledState
+from .layers import estimates
+from .layers.contents import Arrays, contents, fill
+from .layers.delay import Pending, late_learner, takes_notes
+from .layers.feedback import (
+    FLOAT,
+    INT,
+    FeedbackChecks,
+    explain,
+    feedback_checks,
+    item_numbers,
+    naming_of,
+    vector,
+)
+from .layers.wrapping import around, innermost, longest_action
 
-_INT, _FLOAT = np.dtype(np.int64), np.dtype(np.float64)
 _PLAIN = {np.ndarray, list, float, type(None)}
 _NUMBERS = (float, int)
-_NO_PRECISIONS = np.empty(0)
-_BAD_ACTION, _BAD_ITEM, _BAD_LENGTH, _BAD_OUTCOME, _BAD_PRECISION, _ARM_UNSEEN, _REPEATED = range(1, 8)
-_UNSHOWN = 8
+_NOTHING = np.empty(0)
 
-
-@compiled
-class _FeedbackChecks(NamedTuple):
-    n_choices: int
-    arms: bool
-    low: float
-    high: float
-    precisions: Floats
-    marks: Bools
-    """One a choice, all false between calls; or none, if an action may repeat its entries."""
-    reach: Arcs
-    shown: Bools
-    """One an item, all false between calls."""
-
-    def fault(self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats) -> int:
-        if self.arms and len(action) != 1:
-            return _BAD_ACTION
-        for choice in action:
-            if not 0 <= choice < self.n_choices:
-                return _BAD_ACTION
-        repeated, checked = False, len(action) if len(self.marks) else 0
-        for k in range(checked):
-            repeated = repeated or self.marks[action[k]]
-            self.marks[action[k]] = True
-        for k in range(checked):
-            self.marks[action[k]] = False
-        if repeated:
-            return _REPEATED
-        if len(outcomes) != len(items) or (len(precisions) != 0 and len(precisions) != len(items)):
-            return _BAD_LENGTH
-        seen = not self.arms
-        for k in range(len(items)):
-            if not 0 <= items[k] < len(self.precisions):
-                return _BAD_ITEM
-            if not self.low <= outcomes[k] <= self.high:
-                return _BAD_OUTCOME
-            if len(precisions) and not 0 < precisions[k] < math.inf:
-                return _BAD_PRECISION
-            seen = seen or items[k] == action[0]
-        if not seen:
-            return _ARM_UNSEEN
-        if not len(self.reach.starts):
-            return 0
-        fault = 0
-        self.mark(action, True)
-        for item in items:
-            fault, self.shown[item] = fault if self.shown[item] else _UNSHOWN, False
-        self.mark(action, False)
-        return fault
-
-    def mark(self, action: Ints, value: bool) -> None:
-        for choice in action:
-            for arc in range(self.reach.starts[choice], self.reach.starts[choice + 1]):
-                self.shown[self.reach.heads[arc]] = value
-
-    def precisions_of(self, items: Ints, given: Floats) -> Floats:
-        result = np.empty(len(items))
-        for k in range(len(items)):
-            result[k] = given[k] if len(given) else self.precisions[items[k]]
-        return result
+# The noise is estimated again once the rounds have grown by this factor, and used if it has moved by it.
+_NOISE_STEP = 1.1
 
 
 @compiled
 class _LiveState(NamedTuple):
     state: Any
-    checks: _FeedbackChecks
-    arm: Ints
-    outcome: Floats
-    precision: Floats
+    late: Any
+    checks: FeedbackChecks
+    summary: estimates.Summary
+    room: Feedback
+    """For the observations of one round."""
 
     def select(self, t: int, context: Any) -> Ints:
         action = self.state.select(t, context)
@@ -101,21 +60,79 @@ class _LiveState(NamedTuple):
             result[k] = action[k]
         return result
 
-    def update(self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats, context: Any) -> int:
+    def admit(self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats) -> int:
         fault = self.checks.fault(action, items, outcomes, precisions)
+        for k in range(0 if fault else len(items)):
+            self.summary.add(items[k], outcomes[k])
+        return fault
+
+    def update(self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats, context: Any) -> int:
+        fault = self.admit(action, items, outcomes, precisions)
         if not fault:
-            self.state.update(
-                action, Feedback(items, outcomes, self.checks.precisions_of(items, precisions), context)
-            )
+            precisions = self.checks.precisions_of(items, precisions)
+            self.state.update(action, Feedback(items, outcomes, precisions, context))
+        return fault
+
+    def note(self, action: Ints, out: Floats) -> int:
+        self.late.note(action, out)
+        return 0
+
+    def update_late(
+        self, action: Ints, items: Ints, outcomes: Floats, precisions: Floats, note: Floats
+    ) -> int:
+        fault = self.admit(action, items, outcomes, precisions)
+        if not fault:
+            precisions = self.checks.precisions_of(items, precisions)
+            self.late.update_late(action, Feedback(items, outcomes, precisions, None), note)
         return fault
 
     def select_arm(self, t: int) -> int:
         return self.state.select(t, None)[0]  # type: ignore[no-any-return]
 
     def update_arm(self, arm: int, outcome: float) -> int:
-        self.arm[0], self.outcome[0], self.precision[0] = arm, outcome, self.checks.precisions[arm]
-        self.state.update(self.arm, Feedback(self.arm, self.outcome, self.precision, None))
+        self.summary.add(arm, outcome)
+        self.put(0, arm, outcome)
+        self.flush(1)
         return 0
+
+    def put(self, place: int, item: int, outcome: float) -> None:
+        self.room.items[place], self.room.outcomes[place] = item, outcome
+        self.room.precisions[place] = self.checks.precisions[item]
+
+    def flush(self, n: int) -> None:
+        items, outcomes, precisions, _ = self.room
+        self.state.update(items[:n], Feedback(items[:n], outcomes[:n], precisions[:n], None))
+
+    def learn(self, items: Ints, outcomes: Floats, new: bool) -> int:
+        """Learn from observations, in rounds as full as their order allows. Return the number of rounds."""
+        last_round, n_rounds, n = np.full(len(self.summary.counts), -1), 0, 0
+        for k in range(len(items)):
+            if new:
+                self.summary.add(items[k], outcomes[k])
+            self.put(n, items[k], outcomes[k])
+            last_round[items[k]], n = n_rounds, n + 1
+            if k + 1 == len(items) or n == len(self.room.items) or last_round[items[k + 1]] == n_rounds:
+                self.flush(n)
+                n_rounds, n = n_rounds + 1, 0
+        return n_rounds
+
+
+class _Methods(dict[Any, Callable[[tuple[Any, ...]], Any]]):
+    """The methods of a state, each of which crosses into compiled code once, with no dispatch."""
+
+    def __init__(self, state: Any) -> None:
+        self.state = state
+
+    def call(self, name: str, arguments: tuple[Any, ...], context: Any = None) -> Any:
+        """Call a method. Only the type of the ``context`` among its arguments may differ between calls."""
+        key = name if context is None else (name, type(context))
+        if key not in self:
+            if is_compiled(self.state):
+                example = (each.copy() if isinstance(each, np.ndarray) else each for each in arguments)
+                self[key] = bind(self.state, name, tuple(example))
+            else:
+                self[key] = lambda arguments: getattr(self.state, name)(*arguments)
+        return self[key](arguments)
 
 
 def _only(values: Any) -> Any:
@@ -126,186 +143,325 @@ def _only(values: Any) -> Any:
     return values.item() if kind is np.ndarray and values.shape == (1,) else values
 
 
-def _vector(values: Any, dtype: np.dtype[Any], name: str) -> Any:
-    try:
-        array = np.ascontiguousarray(values, None if dtype is _INT else dtype)
-        if array.dtype == dtype and array.ndim == 1:
-            return array
-        values = values if array.dtype == object else array
-    except (TypeError, ValueError, OverflowError):
-        pass  # The slow conversion names the fault.
-    return item_list(values, name, 2**53) if dtype is _INT else floats(values, name)
-
-
 class Learner:
-    """A started policy. Call `select`, act, and pass what was seen to `update`.
+    """A started policy, as `Policy.start` gives. Call `select`, act, and pass what was seen to `update`.
 
-    A refused update changes nothing. ``rounds`` counts the updates, and ``state`` holds the statistics.
+    A refused call changes nothing.
+
+    Attributes
+    ----------
+    rounds : int
+        The number of updates, with the rounds that a warm start stands for.
+    last_round : int
+        The number of the round that `select` last chose for.
+    timed_out : bool
+        Whether the last choice with a time limit was cut short.
+    sd : array
+        The noise level that the policy uses: the structure's, or the estimate.
+    state
+        The policy's own statistics.
     """
 
-    def __init__(self, state: Any, structure: Structure) -> None:
-        self.state, self.structure, self.rounds = state, structure, 0
-        low, high = max(structure.support[0], -LARGEST), min(structure.support[1], LARGEST)
-        marks = np.zeros(structure.n_choices if structure.distinct_choices else 0, np.bool_)
-        shown = structure.reach, np.zeros(structure.n_items, np.bool_)
-        self._checks = _FeedbackChecks(
-            structure.n_choices, structure.arms, low, high, structure.item_precisions, marks, *shown
+    def __init__(
+        self, state: Any, structure: Structure, policy: Policy | None = None, horizon: int | None = None
+    ) -> None:
+        self.structure, self.policy, self.horizon = structure, policy or Policy(), horizon
+        self.rounds, self.last_round, self.timed_out = 0, 0, False
+        self._summary = estimates.no_summary(structure.n_items)
+        self._next_estimate = 1 if structure.estimates_noise else np.inf
+        self._open_mask = b""
+        refusal = self.policy.delay_refusal(structure)
+        tied = refusal or takes_notes(state)
+        self._pending = Pending(self.policy.label, refusal, structure.n_items) if tied else None
+        self._adopt(state, structure)
+        # On these, an arm and its own valid outcome cross as plain numbers, which is quicker than arrays.
+        has_context = type(structure).checked_context is not Structure.checked_context
+        self._plain_arms = structure.arms and not (structure.noise_by_action or has_context)
+        self._limits = structure.n_choices, self._live.state.checks.low, self._live.state.checks.high
+        if structure.estimates_noise:
+            self._require_history("estimate the noise")
+            if self.policy.forgets:
+                raise InputError(f"{self.policy.label} cannot tell noise from drift. Give it a number as sd.")
+
+    def _adopt(self, state: Any, told: Structure) -> None:
+        """Take on a state, and the structure that it was made for."""
+        self._checked, self._told, self.sd = state, told, told.sd
+        self.state = state.state if isinstance(state, CheckedCompiledState) else state
+        size = 1 if told.arms else min(longest_action(told), told.n_items)
+        room = Feedback(np.zeros(size, np.int64), np.zeros(size), np.zeros(size))
+        parts = late_learner(state), feedback_checks(told), self._summary, room
+        self._live = _Methods(around(_LiveState, state, *parts))
+        self._awake: _Methods | None = None
+
+    @property
+    def counts(self) -> Ints:
+        """The number of observations of each item."""
+        return self._summary.counts.astype(np.int64)
+
+    @property
+    def estimates(self) -> Floats:
+        """The mean of all observations of each item, or NaN if it has none."""
+        return estimates.means_of(self._summary)
+
+    @property
+    def best_action(self) -> Ints:
+        """The best action for the `estimates`, with no exploration. It avoids unseen items if it can."""
+        return estimates.best_action(self.structure, self._summary, np.zeros(0, np.int64))
+
+    def select(self, context: Any = None, *, exclude: Any = None, time_limit: float | None = None) -> Ints:
+        """Return the next action, as an array of numbers.
+
+        Parameters
+        ----------
+        exclude : list, optional
+            The items that are down in this round: their numbers or labels, or a mask. If every action
+            holds one of them, `NoFeasibleAction` is raised.
+        time_limit : float, optional
+            After so many seconds a search stops with its best action so far, and sets ``timed_out``.
+        """
+        t, pending = (self.rounds if self.rounds > self.last_round else self.last_round) + 1, self._pending
+        if pending is not None and pending.latest:
+            pending.set_aside(self._note)
+        if self._plain_arms and context is None and exclude is None and time_limit is None:
+            action = np.empty(1, INT)
+            action[0] = self._live.call("select_arm", (t,))
+        else:
+            if self.structure.sleeping and exclude is None:
+                context, exclude = None, context
+            down = None if exclude is None else self._mask(exclude)
+            arguments = t, self.structure.checked_context(context), down
+            chosen = self._choose(*arguments) if time_limit is None else self._in_time(time_limit, *arguments)
+            action = self.structure.ordered(chosen)
+        self.last_round = t
+        if pending is not None:
+            pending.latest = t, action
+        return action
+
+    def _mask(self, exclude: Any) -> Bools | None:
+        """Return which items are down, or None if none is. Raise an error if no action is left."""
+        structure, down = self.structure, np.zeros(self.structure.n_choices, np.bool_)
+        items = item_numbers(structure, exclude, "exclude", len(down))
+        if not len(items):
+            return None
+        down[items] = True
+        self._awake_methods()
+        if down.tobytes() != self._open_mask:
+            actions, fixed = getattr(structure, "actions", None), OUT * down.astype(np.int8)
+            if down.all() if actions is None else actions.constrained(np.zeros(len(down)), fixed) is None:
+                raise NoFeasibleAction(
+                    f"There is no feasible action without the items {reprlib.repr(items.tolist())}."
+                )
+            self._open_mask = down.tobytes()
+        return down
+
+    def _awake_methods(self) -> _Methods:
+        from .layers.sleeping import awake
+
+        if self._awake is None:
+            self._awake = _Methods(awake(self._checked, self.policy, self._told))
+        return self._awake
+
+    def _choose(self, t: int, context: Any, down: Bools | None) -> Any:
+        if down is None:
+            return self._live.call("select", (t, context), context)
+        return self._awake_methods().call("copied_choice", (t, context, down), context)
+
+    def _in_time(self, seconds: float, t: int, context: Any, down: Bools | None) -> Any:
+        chooser = self._checked if down is None else self._awake_methods().state.twin
+        work = getattr(innermost(chooser), "work", None)
+        with clock.time_limit(seconds):
+            if work is not None:
+                work.numbers[VALUE] = -np.inf
+            try:
+                self.timed_out = False
+                return self._choose(t, context, down)
+            except clock.TimeUp:
+                self.timed_out = True
+        if work is not None and work.numbers[VALUE] > -np.inf:
+            return work.items(BEST).copy()
+        return estimates.best_action(
+            self.structure, self._summary, np.flatnonzero(() if down is None else down)
         )
 
-    def select(self, context: Any = None) -> Ints:
-        """Return the next action, as an array of numbers."""
-        arguments = self.rounds + 1, self.structure.checked_context(context)
-        return self.structure.ordered(self._select(arguments))
+    def _note(self, action: Ints) -> Floats:
+        note = np.zeros(self.structure.n_items)
+        self._live.call("note", (action, note))
+        return note
 
-    def update(self, action: ArrayLike, feedback: Feedback) -> None:
-        """Learn from ``Feedback(items, outcomes)``, which ``action`` showed.
+    def update(self, action: ArrayLike, feedback: Feedback, *, round: int | None = None) -> None:
+        """Learn from ``Feedback(items, outcomes)``, which ``action`` showed, now or in an earlier round.
 
-        The outcomes may be a dict or a pandas Series, by the items' labels or numbers.
+        The outcomes may be a dict or a pandas Series, by the items' labels or numbers. ``round`` is what
+        ``last_round`` was just after the choice. It can be left out if ``action`` is the very array that
+        `select` gave, and for a policy to which the round makes no difference.
         """
         if type(feedback) is not Feedback:
             raise InputError(f"update takes the action and Feedback(items, outcomes), not {feedback!r}.")
         items, outcomes, precisions, context = feedback
-        if type(outcomes) not in _PLAIN or type(precisions) not in _PLAIN:
-            outcomes, precisions = self._joined(items, outcomes, precisions)
-        if precisions is None and self.structure.noise_by_action:
-            precisions = self.structure.precisions(action, _vector(items, _INT, "Feedback.items"))
-        arguments = (
-            _vector(action, _INT, "The action"),
-            _vector(items, _INT, "Feedback.items"),
-            _vector(outcomes, _FLOAT, "Feedback.outcomes"),
-            _NO_PRECISIONS if precisions is None else _vector(precisions, _FLOAT, "Feedback.precisions"),
-            None if context is None else self.structure.checked_context(context),
-        )
-        if fault := self._update(arguments):
-            raise InputError(self._explain(fault, *arguments[:4]))
+        pending, late = self._pending, None
+        if round is not None:
+            round = integer(round, "round", least=1, most=self.last_round)
+        if pending is not None and (pending.noted or round is not None):
+            late = pending.late_round(action, vector(action, INT, "The action"), round)
+        if not (
+            self._plain_arms
+            and late is None is precisions is context
+            and self._update_arm(action, items, outcomes)
+        ):
+            arguments = self._arrays(action, items, outcomes, precisions)
+            if pending is not None and late is not None:
+                pending.set_aside(self._note)
+                fault = self._live.call("update_late", (*arguments, pending.noted[late][1]))
+            else:
+                context = None if context is None else self.structure.checked_context(context)
+                fault = self._live.call("update", (*arguments, context), context)
+            if fault:
+                raise InputError(explain(self.structure, fault, *arguments))
+        if pending is not None:
+            if late is None:
+                pending.latest = None
+            else:
+                pending.remove(late)
         self.rounds += 1
+        if self.rounds >= self._next_estimate:
+            self._estimate_noise()
 
-    def _joined(self, items: Any, *observed: Any) -> list[Any]:
-        """Return outcomes or precisions in the order of ``items``, if they are a dict or a pandas Series."""
+    def _update_arm(self, action: Any, items: Any, outcomes: Any) -> bool:
+        """Learn from an arm and its own valid outcome. Return false if that is not what was given."""
+        arm, outcome, (n_arms, low, high) = _only(action), _only(outcomes), self._limits
+        if (
+            type(arm) is int
+            and 0 <= arm < n_arms
+            and (items is action or (type(item := _only(items)) is int and item == arm))
+            and isinstance(outcome, _NUMBERS)
+            and low <= outcome <= high
+        ):
+            self._live.call("update_arm", (arm, float(outcome)))
+            return True
+        return False
+
+    def _arrays(self, action: Any, items: Any, outcomes: Any, precisions: Any) -> tuple[Any, ...]:
         structure = self.structure
-        seen = item_list(np.ravel(items), "Feedback.items", structure.n_items).tolist()
-        naming = getattr(getattr(structure, "actions", structure), "naming", Labels(structure.n_items))
-        return [naming.join_some(seen, values, "Feedback") for values in observed]
+        if type(outcomes) not in _PLAIN or type(precisions) not in _PLAIN:
+            seen = item_numbers(structure, np.ravel(items), "Feedback.items", structure.n_items).tolist()
+            outcomes, precisions = (
+                naming_of(structure).join_some(seen, each, "Feedback") for each in (outcomes, precisions)
+            )
+        if precisions is None and structure.noise_by_action:
+            precisions = structure.precisions(action, vector(items, INT, "Feedback.items"))
+        return (
+            vector(action, INT, "The action"),
+            vector(items, INT, "Feedback.items"),
+            vector(outcomes, FLOAT, "Feedback.outcomes"),
+            _NOTHING if precisions is None else vector(precisions, FLOAT, "Feedback.precisions"),
+        )
 
-    def _select(self, arguments: tuple[Any, ...]) -> Ints:
-        return np.array(self.state.select(*arguments))
+    def warm_start(self, items: Any, outcomes: ArrayLike) -> None:
+        """Learn from past observations, oldest first: ``outcomes[k]`` was seen on ``items[k]``.
 
-    def _update(self, arguments: tuple[Any, ...]) -> int:
-        action, items, outcomes, precisions, context = arguments
-        fault = self._checks.fault(action, items, outcomes, precisions)
-        if not fault:
-            precisions = self._checks.precisions_of(items, precisions)
-            self.state.update(action, Feedback(items, outcomes, precisions, context))
-        return fault
+        Items are numbers or labels, in any number. They count as the rounds that it takes to see them.
+        """
+        self._require_history("start from past observations")
+        items = item_numbers(self.structure, items, "items", self.structure.n_items)
+        values, (low, high) = floats(outcomes, "outcomes"), self.structure.support
+        if len(values) != len(items):
+            raise InputError(
+                f"Got {len(values)} outcomes for {len(items)} items. Pass one for each observation."
+            )
+        require((low <= values) & (values <= high), values, "outcomes", f"lie in [{low:g}, {high:g}]")
+        n_rounds = self._live.call("learn", (items, values, True))
+        self.rounds, self.last_round = self.rounds + n_rounds, self.last_round + n_rounds
+        if self.structure.estimates_noise:
+            self._estimate_noise()
 
-    def _explain(self, fault: int, action: Ints, items: Ints, outcomes: Floats, precisions: Floats) -> str:
-        structure, (low, high) = self.structure, self.structure.support
-        return {
-            _BAD_ACTION: f"{action.tolist()} is not an action of this {structure.description}.",
-            _BAD_ITEM: f"Got {items.tolist()}, but items are numbered from 0 to {structure.n_items - 1}.",
-            _BAD_LENGTH: f"Got {len(outcomes)} outcomes for {len(items)} items. Pass one outcome for "
-            "each item seen, in the same order, and likewise for any precisions.",
-            _BAD_OUTCOME: f"Outcomes must be finite and lie in [{low:g}, {high:g}], not {outcomes.tolist()}.",
-            _BAD_PRECISION: f"Precisions must be positive and finite, not {precisions.tolist()}.",
-            _ARM_UNSEEN: f"Feedback must hold the arm played, {action.tolist()}, but has {items.tolist()}.",
-            _REPEATED: f"{action.tolist()} repeats an entry. Pass item numbers, not a 0/1 vector.",
-            _UNSHOWN: f"{action.tolist()} does not show {items.tolist()}. Pass what it shows, once each.",
-        }[fault]
+    def _takes_history(self) -> bool:
+        structure = self.structure
+        by_item = structure.arms or structure.has_optimiser
+        return by_item and self._pending is None and not structure.noise_by_action
 
+    def _require_history(self, wish: str) -> None:
+        if not self._takes_history():
+            raise InputError(
+                f"{self.policy.label} cannot {wish} in this {self.structure.description}: it learns from "
+                "rounds of its own choice, not from single observations."
+            )
 
-class CompiledLearner(Learner):
-    """A learner whose state is compiled: each call crosses into compiled code once, with no dispatch.
+    def _restart(self, sd: Floats) -> None:
+        """Take on a fresh state for this noise level, with random numbers that no earlier one had."""
+        told, rng = estimates.with_noise(self.structure, sd), getattr(innermost(self._checked), "rng", None)
+        self._adopt(self.policy.checked_state(told, self.horizon, rng or policy_rng(0, self.rounds)), told)
 
-    Its state holds addresses, so a copy is made by starting again and filling in the numbers.
-    """
+    def _relearn(self) -> None:
+        """Show a fresh state each item's mean as often as the item was seen, one item after another."""
+        left, means = self.counts, self.estimates
+        while len(items := np.flatnonzero(left)):
+            turns = min(left[items].min(), max(1, 2**20 // len(items)))
+            self._live.call("learn", (np.tile(items, turns), np.tile(means[items], turns), False))
+            left[items] -= turns
 
-    def __init__(self, state: Any, structure: Structure, restart: "Callable[[], Learner] | None") -> None:
-        super().__init__(state.state if isinstance(state, CheckedCompiledState) else state, structure)
-        self._restart, self._limits = restart, (structure.n_choices, self._checks.low, self._checks.high)
-        self._live = _LiveState(state, self._checks, np.zeros(1, np.int64), np.zeros(1), np.zeros(1))
-        # On these, an arm and its own valid outcome cross as plain numbers, which is quicker than arrays.
-        has_context = type(structure).checked_context is not Structure.checked_context
-        self._plain_arms = structure.arms and not (structure.noise_by_action or has_context)
-        self._selects: dict[type, Callable[[tuple[Any, ...]], Ints]] = {}
-        self._updates: dict[type, Callable[[tuple[Any, ...]], int]] = {}
+    def _estimate_noise(self) -> None:
+        sd, self._next_estimate = estimates.noise_of(self._summary), int(_NOISE_STEP * self.rounds) + 1
+        if np.maximum(sd / self.sd, self.sd / sd).max() > _NOISE_STEP:
+            self._restart(sd)
+            self._relearn()
 
-    @cached_property
-    def _select_arm(self) -> Callable[[tuple[int]], int]:
-        return bind(self._live, "select_arm", (0,))
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the learner to a file that `load_learner` opens. The file appears whole or not at all."""
+        from .layers.saving import save_learner
 
-    @cached_property
-    def _update_arm(self) -> Callable[[tuple[int, float]], int]:
-        return bind(self._live, "update_arm", (0, 0.0))
+        save_learner(self, path)
 
-    def select(self, context: Any = None) -> Ints:
-        """Return the next action, as an array of numbers."""
-        if self._plain_arms and context is None:
-            action = np.empty(1, _INT)
-            action[0] = self._select_arm((self.rounds + 1,))
-            return action
-        return super().select(context)
+    def snapshot(self, *, with_state: bool = True) -> Arrays:
+        """Return all that has been learnt, as named arrays."""
+        if with_state and not self.policy.copyable:
+            raise InputError("This learner keeps what it learns in objects of yours, so it cannot be copied.")
+        clocks = [self.rounds, self.last_round, self._next_estimate]
+        arrays = contents(self._summary, "items") | {"items/sd": self.sd, "clocks": np.array(clocks, float)}
+        if self._pending is not None:
+            arrays |= self._pending.snapshot()
+        if with_state:
+            arrays |= contents(innermost(self._checked), "state")
+            arrays |= {} if self._awake is None else contents(self._awake.state.twin, "twin")
+        return arrays
 
-    def update(self, action: ArrayLike, feedback: Feedback) -> None:
-        """Learn from ``Feedback(items, outcomes)``, which ``action`` showed."""
-        if self._plain_arms and type(feedback) is Feedback:
-            items, outcomes, precisions, context = feedback
-            arm, outcome, (n_arms, low, high) = _only(action), _only(outcomes), self._limits
-            if (
-                type(arm) is int
-                and 0 <= arm < n_arms
-                and (items is action or (type(item := _only(items)) is int and item == arm))
-                and isinstance(outcome, _NUMBERS)
-                and low <= outcome <= high
-                and precisions is None is context
-            ):
-                self._update_arm((arm, float(outcome)))
-                self.rounds += 1
-                return
-        super().update(action, feedback)
-
-    def _select(self, arguments: tuple[Any, ...]) -> Ints:
-        kind = type(arguments[-1])
-        if kind not in self._selects:
-            self._selects[kind] = bind(self._live, "select", arguments)
-        return self._selects[kind](arguments)
-
-    def _update(self, arguments: tuple[Any, ...]) -> int:
-        kind = type(arguments[-1])
-        if kind not in self._updates:
-            example = (*(array.copy() for array in arguments[:-1]), arguments[-1])
-            self._updates[kind] = bind(self._live, "update", example)
-        return self._updates[kind](arguments)
+    def restore(self, arrays: Arrays, *, with_state: bool = True) -> None:
+        """Put a `snapshot` in a fresh learner."""
+        for name, array in self._summary._asdict().items():
+            array[:] = floats(arrays[f"items/{name}"], f"saved {name}", size=len(array), infinite=True)
+        rounds, last_round, self._next_estimate = arrays["clocks"].tolist()
+        self.rounds, self.last_round = int(rounds), int(last_round)
+        if self._pending is not None:
+            self._pending.restore(arrays)
+        if self.structure.estimates_noise:
+            told = estimates.with_noise(self.structure, arrays["items/sd"])
+            self._restart(told.sd) if with_state else self._adopt(self._checked, told)
+        if not with_state:
+            return
+        if fill(innermost(self._checked), "state", arrays):
+            if any(name.startswith("twin/") for name in arrays):
+                fill(self._awake_methods().state.twin, "twin", arrays)
+            return
+        self._require_history("go on from the state that another version of it saved")
+        warnings.warn(
+            f"{self.policy.label} was saved by another version of it. It goes on from each item's count and "
+            "mean, so its choices may differ from the original's.",
+            stacklevel=2,
+        )
+        self._relearn()
 
     def __reduce__(self) -> Any:
-        if self._restart is None:
-            raise InputError("This learner keeps what it learns in objects of yours, so it cannot be copied.")
-        saved = [dict(part) if isinstance(part, Mapping) else part for part in _contents(self.state)]
-        return _restored, (self._restart, self.rounds, saved)
+        import cloudpickle  # A user's policy may be a class that pickle cannot name.
+
+        # A compiled state holds addresses, so its copy is made by starting again and filling in the numbers.
+        restarts = is_compiled(self._checked) and type(self.policy) is not Policy
+        start = self.structure, cloudpickle.dumps(self.policy), self.horizon
+        return _copy, (None if restarts else self._checked, *start, self.snapshot(with_state=restarts))
 
 
-def _contents(state: Any) -> Iterator[Any]:
-    """Yield the arrays, tables of arrays and generators of a state that can change."""
-    if isinstance(state, tuple):
-        for part in () if isinstance(state, Link) else state:
-            yield from _contents(part)
-    elif isinstance(state, np.ndarray):
-        yield from [state] * state.flags.writeable
-    elif isinstance(state, Mapping | np.random.Generator):
-        yield state
-    elif not (state is None or np.isscalar(state)):
-        raise InputError(f"This learner holds a {type(state).__name__}, so it cannot be copied.")
-
-
-def _restored(restart: Callable[[], Learner], rounds: int, saved: list[Any]) -> Learner:
-    learner = restart()
-    parts, learner.rounds = list(_contents(learner.state)), rounds
-    if [getattr(part, "shape", None) for part in parts] != [getattr(each, "shape", None) for each in saved]:
-        raise InputError("This learner was saved by another version of polyarm. Replay its updates instead.")
-    for part, each in zip(parts, saved):
-        if isinstance(part, np.ndarray):
-            part[...] = each
-        elif isinstance(part, np.random.Generator):
-            part.bit_generator.state = each.bit_generator.state
-        else:
-            part.update({key: table.copy() for key, table in each.items()})
+def _copy(state: Any, structure: Structure, packed: bytes, horizon: int | None, arrays: Arrays) -> Learner:
+    policy: Policy = pickle.loads(packed)
+    learner = (
+        policy.start(structure, horizon) if state is None else Learner(state, structure, policy, horizon)
+    )
+    learner.restore(arrays, with_state=state is None)
     return learner

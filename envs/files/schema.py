@@ -108,7 +108,8 @@ def parse_problem(table: Mapping[str, Any]) -> ProblemSpec:
     return parse(_schema_of(table, ProblemSpec, "kinds"), table)
 
 
-def _parse_actions(table: object) -> ActionsSpec:
+def parse_actions(table: object) -> ActionsSpec:
+    """Return an ``actions`` table, checked against the schema of its kind."""
     if not isinstance(table, Mapping):
         raise InputError(f"Expected a table with a kind, not {reprlib.repr(table)}.")
     rest = {key: value for key, value in table.items() if key != "forbidden"}
@@ -116,7 +117,7 @@ def _parse_actions(table: object) -> ActionsSpec:
     return _Forbidding(whole=whole, forbidden=table["forbidden"]) if "forbidden" in table else whole
 
 
-AnyActions = Annotated[ActionsSpec, PlainValidator(_parse_actions)]
+AnyActions = Annotated[ActionsSpec, PlainValidator(parse_actions)]
 """The type of a field that holds an action set of any kind."""
 
 

@@ -1,16 +1,34 @@
-"""Tables as JSON or TOML text, with every float exact."""
+"""Tables as JSON or TOML text, with every float exact, and files that appear whole."""
 
 import json
 import math
+import os
 import re
-from collections.abc import Mapping
-from typing import Any
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from ...core.errors import InputError
 
+PARTIAL = ".partial"
 _WIDTH = 100
+
+
+def write_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
+    """Write a file so that it appears whole or not at all, whatever stops the process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(uuid.uuid4().hex + PARTIAL)
+    try:
+        with partial.open("wb") as file:
+            write(file)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def as_json(table: Mapping[str, Any]) -> str:

@@ -4,12 +4,11 @@ import dataclasses
 import json
 import os
 import platform
-import uuid
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from ...core.arrays import Bools, Ints
 from ...core.errors import InputError
 from ...core.frozen import is_built_in
 from ...envs.files.text import as_path
-from ...envs.files.writing import as_json
+from ...envs.files.writing import PARTIAL, as_json, write_whole
 from ...envs.problem import Problem
 from ...policies.base import Policy, as_text
 from ..rounds import Runs
@@ -25,22 +24,7 @@ from .fingerprint import content_hash, own_code
 
 FORMAT = 1
 MANIFEST = "experiment.json"
-_PARTIAL = ".partial"
 _LIBRARIES = ("polyarm", "numpy", "numba", "scipy")
-
-
-def write_whole(path: Path, write: Callable[[IO[bytes]], object]) -> None:
-    """Write a file so that it appears whole or not at all, whatever stops the process."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(uuid.uuid4().hex + _PARTIAL)
-    try:
-        with partial.open("wb") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -76,7 +60,7 @@ def claim(folder: Path, specification: Mapping[str, Any], **facts: Any) -> dict[
             )
         return stored
     # Hidden files are the system's, or a notebook's.
-    if folder.exists() and (not folder.is_dir() or any(e.suffix != _PARTIAL for e in folder.glob("[!.]*"))):
+    if folder.exists() and (not folder.is_dir() or any(e.suffix != PARTIAL for e in folder.glob("[!.]*"))):
         raise InputError(f"{folder} holds other files, and no results. Choose a new or empty folder.")
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     manifest = {"format": FORMAT, "versions": versions, **facts, "specification": specification}

@@ -57,13 +57,16 @@ class CombExpState(NamedTuple):
         return self.action
 
     def update(self, action: Ints, feedback: Feedback) -> None:
-        hull, total = self.hull, -len(action) * self.origin
-        for outcome in feedback.outcomes:
-            total += outcome
+        self.note(action, self.vector)
+        self.update_late(action, feedback, self.vector)
+
+    def note(self, action: Ints, out: Floats) -> None:
+        """Write Σ⁺ x."""
+        hull = self.hull
         hull.decompose()
         mixture, moments, n_items = hull.mixture, self.moments, len(self.vector)
         for row in range(n_items):
-            self.vector[row] = 0.0
+            out[row] = 0.0
             for column in range(n_items):
                 moments[row, column] = self.floor[row, column]
         for atom in range(mixture.length[0]):
@@ -72,13 +75,18 @@ class CombExpState(NamedTuple):
                 for other in mixture.items(atom):
                     moments[np.uint64(one), np.uint64(other)] += share
         for item in action:
-            self.vector[item] = total / self.unit
+            out[item] = 1.0
         factorise(moments, n_items)
-        whiten(moments, n_items, self.vector)
-        unwind(moments, n_items, self.vector)
+        whiten(moments, n_items, out)
+        unwind(moments, n_items, out)
+
+    def update_late(self, action: Ints, feedback: Feedback, note: Floats) -> None:
+        total = -len(action) * self.origin
+        for outcome in feedback.outcomes:
+            total += outcome
         for item in range(len(self.vector)):
-            hull.step(item, self.eta * self.vector[item])
-        hull.project()
+            self.hull.step(item, self.eta * total / self.unit * note[item])
+        self.hull.project()
 
 
 def uniform_moments(actions: ActionSet) -> tuple[Floats, Ints]:

@@ -43,6 +43,25 @@ class FPLState(NamedTuple):
             loss = (feedback.outcomes[place] - self.origin) / self.unit
             unresolved += (loss > 0) - (waiting[items[place]] < 0)
             waiting[items[place]] = -loss
+        self.resample(items, unresolved)
+        for item in items:
+            self.estimates[item] += waiting[item]
+            waiting[item] = 0.0
+
+    def note(self, action: Ints, out: Floats) -> None:
+        for item in action:
+            self.waiting[item] = -1.0
+        self.resample(action, len(action))
+        for item in action:
+            out[item], self.waiting[item] = self.waiting[item], 0.0
+
+    def update_late(self, action: Ints, feedback: Feedback, draws: Floats) -> None:
+        for place, item in enumerate(feedback.items):
+            self.estimates[item] += draws[item] * (feedback.outcomes[place] - self.origin) / self.unit
+
+    def resample(self, items: Ints, unresolved: int) -> None:
+        """Turn each negative entry of ``waiting`` into its estimate."""
+        waiting = self.waiting
         for draws in range(1, self.resamples):
             if not unresolved:
                 break
@@ -51,8 +70,7 @@ class FPLState(NamedTuple):
                     waiting[item] *= -draws
                     unresolved -= 1
         for item in items:
-            self.estimates[item] += waiting[item] if waiting[item] >= 0 else -self.resamples * waiting[item]
-            waiting[item] = 0.0
+            waiting[item] *= 1 if waiting[item] >= 0 else -self.resamples
 
 
 @jit

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Ints
+from ...core.arrays import Floats, Ints
 from ...core.errors import unknown
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
@@ -33,9 +33,16 @@ class OSMDState(NamedTuple):
         return self.action[: self.hull.draw(self.rng, self.action)]
 
     def update(self, action: Ints, feedback: Feedback) -> None:
+        self.update_late(action, feedback, self.hull.marginals)
+
+    def note(self, action: Ints, out: Floats) -> None:
+        for item in action:
+            out[item] = self.hull.marginals[item]
+
+    def update_late(self, action: Ints, feedback: Feedback, marginals: Floats) -> None:
         for place in range(len(feedback.items)):
             item, loss = feedback.items[place], (feedback.outcomes[place] - self.origin) / self.unit
-            self.hull.step(item, self.eta * loss / max(self.hull.marginals[item], LEAST_MARGINAL))
+            self.hull.step(item, self.eta * loss / max(marginals[item], LEAST_MARGINAL))
         self.hull.project()
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import UNLIMITED, Ints
+from ...core.arrays import UNLIMITED, Floats, Ints
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ...lowerbounds.guarantees.curves import RegretCurve, arm_gaps
@@ -41,9 +41,18 @@ class Exp3State(NamedTuple):
         return self.action[:1]
 
     def update(self, action: Ints, feedback: Feedback) -> None:
+        self.learn(action, feedback, self.probability(action[0]))
+
+    def note(self, action: Ints, out: Floats) -> None:
+        out[0] = self.probability(action[0])
+
+    def update_late(self, action: Ints, feedback: Feedback, note: Floats) -> None:
+        self.learn(action, feedback, note[0])
+
+    def learn(self, action: Ints, feedback: Feedback, probability: float) -> None:
         gain = self.gamma * self.payoff.of(action, feedback)
         if gain > 0:
-            self.weights.add(action[0], gain / (len(self.weights.logs) * self.probability(action[0])))
+            self.weights.add(action[0], gain / (len(self.weights.logs) * probability))
         self.age[0] += 1
         if self.age[0] == self.batch:
             self.age[0] = 0
@@ -83,6 +92,7 @@ class Exp3(UnitArmPolicy):
     """
 
     name = "exp3"
+    takes_exclusion = False
     gamma: float | None = None
 
     def __post_init__(self) -> None:

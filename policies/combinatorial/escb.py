@@ -108,6 +108,7 @@ class ESCBState(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _JointIndex(Policy):
+    takes_exclusion = True
     bernoulli: ClassVar[bool] = False
     exploration: str = "log"
 

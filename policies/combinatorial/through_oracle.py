@@ -11,6 +11,7 @@ from ..base import Policy
 class OraclePolicy(Policy):
     """A policy that gives each item a value, and plays the structure's oracle on those values."""
 
+    takes_exclusion = True
     solver: str = "auto"
 
     def __post_init__(self) -> None:

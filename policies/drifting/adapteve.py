@@ -123,6 +123,9 @@ class AdaptEvE(UnitArmPolicy):
     """
 
     name = "adapt-eve"
+    takes_delay = False
+    takes_exclusion = False
+    forgets = True
     epsilon: float = 0.005
     threshold: float = 80.0
     contest: int = 1000

@@ -139,6 +139,7 @@ class CDUCB(ArmPolicy):
     """
 
     name = "cd-ucb"
+    forgets = True
     detector: Any = "cusum"
     alpha: float = _ALPHA
     xi: float = 1.0
@@ -172,6 +173,7 @@ class CDUCB(ArmPolicy):
 
 @dataclass(frozen=True, kw_only=True)
 class _TunedCDUCB(ArmPolicy):
+    forgets = True
     epsilon: float = 0.1
     threshold: float | None = None
     alpha: float | None = None

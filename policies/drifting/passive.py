@@ -80,6 +80,7 @@ class DUCB(ArmPolicy):
     """
 
     name = "d-ucb"
+    forgets = True
     gamma: float | None = None
     changes: float | None = None
     xi: float = 0.6
@@ -159,6 +160,7 @@ class SWUCB(ArmPolicy):
     """
 
     name = "sw-ucb"
+    forgets = True
     window: int | None = None
     changes: float | None = None
     xi: float = 0.6
@@ -218,6 +220,8 @@ class Rexp3(UnitArmPolicy):
     """
 
     name = "rexp3"
+    takes_exclusion = False
+    forgets = True
     batch: int | None = None
     variation: float | None = None
     changes: float | None = None

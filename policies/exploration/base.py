@@ -75,6 +75,8 @@ class Method:
             raise InputError(
                 f"{self.name} takes the structure of a bandit or a semi-bandit, not {structure!r}."
             )
+        if structure.sleeping or structure.estimates_noise:
+            raise InputError(f"{self.name} needs a known noise level, and items that are always up.")
         if reason := self.misfit(structure):
             names = [name for name, cls in named_methods().items() if cls().misfit(structure) is None]
             raise InputError(f"{self.name} {reason}. Methods that fit: {', '.join(names) or 'none'}.")

@@ -205,6 +205,7 @@ class UCBLP(DominatingPolicy):
     """
 
     name = "ucb-lp"
+    takes_delay = False
     width: float | None = None
 
     def __post_init__(self) -> None:

@@ -120,6 +120,7 @@ class GraphElimination(SolvingPolicy):
     """
 
     name = "graph-elimination"
+    takes_delay = False
     delta: float | None = None
     width: float | None = None
 

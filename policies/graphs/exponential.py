@@ -97,21 +97,32 @@ class ExponentialState(NamedTuple):
     def update(self, action: Ints, feedback: Feedback) -> None:
         if not self.informed:
             self.read(self.known.given(feedback.context))
-        (starts, observers), graph_row, floor_row = (
-            self.known.shown_by,
-            self.rows[_GRAPH_ROW],
-            self.rows[_FLOOR_ROW],
-        )
-        unit, items = self.unit(), feedback.items
-        for k in range(len(items) if graph_row != UNKNOWN else 0):
-            chance = 0.0
-            for arc in range(starts[graph_row + items[k]], starts[graph_row + items[k] + 1]):
-                chance += unit * self.weights.weight(observers[arc]) + self.floors[floor_row + observers[arc]]
-            self.seen[items[k]] = chance
+        unit = self.unit()
+        for arm in feedback.items:
+            self.seen[arm] = self.chance_seen(arm, unit)
+        self.update_late(action, feedback, self.seen)
+
+    def chance_seen(self, arm: int, unit: float) -> float:
+        """Return the chance of seeing an arm in this round."""
+        (starts, observers), graph_row = self.known.shown_by, self.rows[_GRAPH_ROW]
+        if graph_row == UNKNOWN:
+            return self.seen[arm]  # type: ignore[no-any-return]
+        chance, floor_row = 0.0, self.rows[_FLOOR_ROW]
+        for arc in range(starts[graph_row + arm], starts[graph_row + arm + 1]):
+            chance += unit * self.weights.weight(observers[arc]) + self.floors[floor_row + observers[arc]]
+        return chance
+
+    def note(self, action: Ints, out: Floats) -> None:
+        unit = self.unit()
+        for arm in range(len(out)):
+            out[arm] = self.chance_seen(arm, unit)
+
+    def update_late(self, action: Ints, feedback: Feedback, seen: Floats) -> None:
+        items = feedback.items
         for k in range(len(items)):
             gain = self.payoff.offset + self.payoff.sign * feedback.outcomes[k] - self.baseline
-            if gain != 0 and self.seen[items[k]] > 0:
-                self.weights.add(items[k], self.eta * gain / self.seen[items[k]])
+            if gain != 0 and seen[items[k]] > 0:
+                self.weights.add(items[k], self.eta * gain / seen[items[k]])
 
 
 @jit
@@ -192,6 +203,10 @@ class ExponentialPolicy(Policy):
         return unless_shown(structure, "before", "after") or (
             None if in_unit_interval(structure) else unbounded
         )
+
+    def delay_refusal(self, structure: Structure) -> str | None:
+        late_graph = getattr(structure, "shown", None) == "after"
+        return "needs each round's feedback, with its graph, before it chooses again" if late_graph else None
 
     def _total(self, structure: Structure, kind: Number, horizon: int | None) -> float:
         """Return the sum of a graph number over the rounds, or of what stands in for it."""

@@ -73,6 +73,7 @@ class SweepElimination(Policy):
     """
 
     name = "sweep-elimination"
+    takes_delay = False
     blind = True
 
     def refusal(self, structure: Structure) -> str | None:

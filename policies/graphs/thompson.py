@@ -50,6 +50,7 @@ class TSN(Policy):
     """
 
     name = "ts-n"
+    takes_exclusion = True
     blind = True
 
     def refusal(self, structure: Structure) -> str | None:

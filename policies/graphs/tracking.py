@@ -125,6 +125,7 @@ class LPTracking(SolvingPolicy):
     """
 
     name = "lp-tracking"
+    takes_delay = False
     a: float = 2.1
     beta: float = 0.5
     power: float = 0.5

@@ -85,6 +85,7 @@ class UCBN(Policy):
     """
 
     name = "ucb-n"
+    takes_exclusion = True
     blind = True
     c: float = 2.0
     pooled: bool = True

@@ -84,7 +84,7 @@ def all_arms(n_arms: int) -> ArmSet:
 class ArmPolicy(Policy):
     """A policy for any structure whose actions are single arms that show their own outcome."""
 
-    blind = True
+    blind = takes_exclusion = True
 
     def refusal(self, structure: Structure) -> str | None:
         if not structure.arms:

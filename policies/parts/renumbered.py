@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Ints
+from ...core.arrays import Floats, Ints
 from ...core.jit import compiled
 from ...envs.problem import Feedback
 
@@ -24,8 +24,21 @@ class Renumbered(NamedTuple):
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         # A live user may report a forbidden arm, or no arm, and neither teaches anything.
-        if len(action) != 1 or len(feedback.items) != 1:
-            return
-        self.own[0] = min(np.searchsorted(self.arms, action[0]), len(self.arms) - 1)
-        if self.arms[self.own[0]] == action[0]:
+        if len(feedback.items) == 1 and self.renumber(action):
             self.state.update(self.own, Feedback(self.own, feedback.outcomes, feedback.precisions, None))
+
+    def note(self, action: Ints, out: Floats) -> None:
+        if self.renumber(action):
+            self.state.note(self.own, out)
+
+    def update_late(self, action: Ints, feedback: Feedback, note: Floats) -> None:
+        if len(feedback.items) == 1 and self.renumber(action):
+            own = Feedback(self.own, feedback.outcomes, feedback.precisions, None)
+            self.state.update_late(self.own, own, note)
+
+    def renumber(self, action: Ints) -> bool:
+        """Put the state's own number of an action in ``own``, and return whether it has one."""
+        if len(action) != 1:
+            return False
+        self.own[0] = min(np.searchsorted(self.arms, action[0]), len(self.arms) - 1)
+        return self.arms[self.own[0]] == action[0]  # type: ignore[no-any-return]

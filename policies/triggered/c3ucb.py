@@ -114,6 +114,7 @@ class C3UCB(OraclePolicy, ProvedPolicy):
     """
 
     name = "c3-ucb"
+    takes_delay = False
     ridge: float | None = None
     delta: float | None = None
     sd: float = 0.5

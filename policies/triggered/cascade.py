@@ -26,6 +26,7 @@ _UNSEEN = 1e100
 class ListPolicy(Policy):
     """A policy that lists the items of largest index, in the problem's order."""
 
+    takes_exclusion = True
     c: float = 0.0
 
     def __post_init__(self) -> None:

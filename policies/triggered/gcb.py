@@ -161,6 +161,7 @@ class GCB(ProvedPolicy):
     """
 
     name = "gcb"
+    takes_delay = False
     confidence: float | None = None
     exploration: float = 1.0
 

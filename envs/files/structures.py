@@ -1,0 +1,90 @@
+"""Structures as tables, for the files of saved learners."""
+
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import InputError, unknown
+from ...core.frozen import edited
+from ...oracles.graphs.graph import FeedbackGraph
+from ...oracles.sets.base import ActionSet
+from ..graphs.structure import GraphStructure, VaryingStructure
+from ..means.range import Range
+from ..problem import ESTIMATE, Structure
+from ..replication import ReplicationStructure
+from ..semibandit import SemiBanditStructure
+from ..triggered.cascade import CascadeStructure
+
+_KINDS: dict[str, type[Structure]] = {
+    "semi-bandit": SemiBanditStructure,
+    "graph-bandit": GraphStructure,
+    "varying-graph": VaryingStructure,
+    "cascade": CascadeStructure,
+    "replication": ReplicationStructure,
+}
+
+
+def _arguments(kind: str, structure: Any) -> dict[str, Any]:
+    if kind == "replication":
+        return {"n_types": structure.n_types, "replicas": structure.replicas, "cost": structure.cost.tolist()}
+    if kind == "cascade":
+        lists = {"conjunctive": structure.conjunctive, "order": structure.order}
+        return {"n_items": structure.n_items, **lists, **_actions(structure.actions)}
+    noise = {
+        "family": structure.family,
+        "sd": ESTIMATE if structure.estimates_noise else structure.sd.tolist(),
+        "support": Range(*structure.support).spec(),
+        "minimize": structure.minimize,
+        "mean_range": structure.mean_range.spec(),
+    }
+    if kind == "semi-bandit":
+        return _actions(structure.actions) | noise
+    if kind == "graph-bandit":
+        return {"graph": _graph_table(structure.graph), **noise}
+    known = {"graphs": list(map(_graph_table, structure.graphs)), "shown": structure.shown}
+    chances = {"probability": structure.probabilities.tolist() or None, "directed": structure.directed}
+    return {"n_arms": structure.n_items, **known, **chances, **noise}
+
+
+def _actions(actions: ActionSet) -> dict[str, Any]:
+    return {"actions": actions.spec(), "names": getattr(actions, "whole", actions).item_names}
+
+
+def describe_structure(structure: Structure) -> dict[str, Any] | None:
+    """Return the table from which `build_structure` makes this structure, or None if there is none."""
+    kind = next((name for name, cls in _KINDS.items() if type(structure) is cls), None)
+    if kind is None or getattr(structure, "own_oracle", None):
+        return None
+    try:
+        return {"kind": kind, "sleeping": structure.sleeping, **_arguments(kind, structure)}
+    except InputError:  # Its actions are defined in Python.
+        return None
+
+
+def build_structure(table: dict[str, Any], folder: Path) -> Structure:
+    """Return the structure that `describe_structure` described."""
+    from .schema import parse_actions
+
+    arguments = dict(table)
+    kind, sleeping, names = arguments.pop("kind"), arguments.pop("sleeping"), arguments.pop("names", None)
+    if kind not in _KINDS:
+        raise unknown("kind of structure", kind, _KINDS)
+    if "actions" in arguments:
+        names = names and [tuple(name) if isinstance(name, list) else name for name in names]
+        arguments["actions"] = parse_actions(arguments["actions"]).build(folder).actions.named(names)
+    if "support" in arguments:
+        arguments["support"] = Range.of(arguments["support"])
+    if "graph" in arguments:
+        arguments["graph"] = _graph(**arguments["graph"])
+    if "graphs" in arguments:
+        arguments["graphs"] = [_graph(**each) for each in arguments["graphs"]]
+    with edited(_KINDS[kind](**arguments)) as structure:
+        structure.sleeping = sleeping
+    return structure
+
+
+def _graph_table(graph: FeedbackGraph) -> dict[str, Any]:
+    return {"n_arms": graph.n_arms, **graph.spec()}
+
+
+def _graph(edges: list[Any], **options: Any) -> FeedbackGraph:
+    return FeedbackGraph(edges, **options)

@@ -1,0 +1,82 @@
+"""What a live learner has seen of each item, whatever its policy keeps: counts, means and noise."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.errors import InputError
+from ...core.frozen import edited
+from ...core.jit import compiled
+from ...envs.problem import Structure
+from ...envs.semibandit import SemiBanditStructure
+
+# How many observations the spread of all items counts for in the noise of one.
+_PRIOR_WEIGHT = 2.0
+
+
+@compiled
+class Summary(NamedTuple):
+    counts: Floats
+    sums: Floats
+    squares: Floats
+    """The sums of squared deviations from the mean, by Welford's update."""
+
+    def add(self, item: int, outcome: float) -> None:
+        count = self.counts[item]
+        if count:
+            self.squares[item] += (count * outcome - self.sums[item]) ** 2 / (count * (count + 1))
+        self.counts[item] += 1
+        self.sums[item] += outcome
+
+
+def no_summary(n_items: int) -> Summary:
+    """Return the summary before any observation."""
+    return Summary(np.zeros(n_items), np.zeros(n_items), np.zeros(n_items))
+
+
+def means_of(summary: Summary) -> Floats:
+    """Return each item's mean outcome, or NaN if it has none."""
+    return summary.sums / np.where(summary.counts > 0, summary.counts, math.nan)
+
+
+def noise_of(summary: Summary) -> Floats:
+    """Return each item's standard deviation, raised towards the spread of all outcomes while it has few.
+
+    That spread holds the gaps between the items, so an item whose first outcomes were bad and happened to
+    agree is still tried again.
+    """
+    seen, freedom = summary.counts > 0, np.maximum(summary.counts - 1, 0)
+    between = means_of(summary)[seen].var(ddof=1) if seen.sum() > 1 else 0.0
+    spread = between + summary.squares.sum() / max(freedom.sum(), 1) or 1.0
+    return np.sqrt((summary.squares + _PRIOR_WEIGHT * spread) / (freedom + _PRIOR_WEIGHT))
+
+
+def with_noise(structure: Structure, sd: Floats) -> Structure:
+    """Return the structure with another noise level."""
+    with edited(structure) as result:
+        result.sd = sd.copy()
+        if structure.plain is not None:
+            result.plain = with_noise(structure.plain, sd[structure.open_arms])
+    return result
+
+
+def best_action(structure: Structure, summary: Summary, down: Ints) -> Ints:
+    """Return the best action for the estimates, with as few unseen items as can be, and none of ``down``."""
+    sign, means = -1.0 if structure.minimize else 1.0, means_of(summary)
+    if structure.arms:
+        values = np.nan_to_num(sign * means, nan=-np.finfo(float).max)
+        values[down] = -math.inf
+        if structure.plain is not None:
+            values[np.setdiff1d(np.arange(len(values)), structure.open_arms)] = -math.inf
+        return np.array([values.argmax()])
+    if not structure.has_optimiser:
+        raise InputError(f"A {structure.description} has no oracle that maps estimates to an action.")
+    low, high = structure.mean_range
+    if not isinstance(structure, SemiBanditStructure):
+        values = np.nan_to_num(means.clip(low, high), nan=high if structure.minimize else low)
+        return np.array(structure.optimiser().best(values, np.random.default_rng(0)))
+    values = sign * means.clip(low, high)
+    values = np.nan_to_num(values, nan=-2 * np.nansum(abs(values)) or -1.0)
+    return structure.actions.argmax(values, exclude=down)  # type: ignore[return-value]
