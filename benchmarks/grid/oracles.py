@@ -161,14 +161,16 @@ def _rounds_to_audit(case):
 @cache
 def _validate(case):
     horizon = _rounds_to_audit(case)
-    taken = best(lambda env: pa.validate(env, horizon, seed=case.seed), case.fresh)
+    taken = best(lambda env: pa.validate(env, horizon, seed=case.seed, resolves=0), case.fresh)
     both = best(lambda env: pa.simulate(env, ["escb", "aescb"], horizon, seed=case.seed), case.fresh).seconds
     return Timing(taken.seconds / horizon, taken.peak_mb, "round", both / horizon, "escb and aescb")
 
 
 def _validate_command(case):
     horizon = _rounds_to_audit(case)
-    taken = once(partial(command, "validate", case.file, "--horizon", horizon, "--seed", case.seed))
+    taken = once(
+        partial(command, "validate", case.file, "--horizon", horizon, "--resolves", 0, "--seed", case.seed)
+    )
     return beside_function(taken, _validate(case), horizon)
 
 

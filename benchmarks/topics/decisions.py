@@ -28,6 +28,7 @@ from topics.escb_baseline import LIMIT, ROUTES, Baseline
 EXAMPLES = ["16-of-50", "paths-190", "trees-190", "matching-5x5", "matching-25x25"]
 POLICIES = {"ESCB": pa.ESCB(), "AESCB": pa.AESCB()}
 HORIZON, N_RUNS, N_SOLVED, N_RETIMED = 1000, 2, 6, 10
+_ANY_MEANS = {"mean_range": [None, None]}  # The baseline solves the published index.
 
 
 def cases(seed):
@@ -40,7 +41,7 @@ def cases(seed):
         yield f"{name}, random means", pa.SemiBandit(env.actions, pa.Bernoulli(means)), target
         yield f"{name}, Gaussian", pa.SemiBandit(env.actions, pa.Gaussian(means, sd=0.5)), target
     for kind in ("backbone-trees", "backbone-routes"):
-        yield f"{kind}, germany50", pa.load(instances.draw(kind, "usual", seed)), 200
+        yield f"{kind}, germany50", pa.load(instances.draw(kind, "usual", seed) | _ANY_MEANS), 200
 
 
 def play(env, policy, seed, run):

@@ -201,7 +201,7 @@ class ExpectedUtility(DistributionProblem):
 
     def find_best(self, *, insist: bool) -> Ints | None:
         if actions := self.all_actions():
-            return max(actions, key=self.value)
+            return self.structure.ordered(max(actions, key=self.value))
         return self.oracle_action if self.structure.guarantee == EXACT else None
 
     @cached_property
@@ -213,7 +213,7 @@ class ExpectedUtility(DistributionProblem):
             values = np.unique(self._atoms[0])
             cdf = cdf_at(self.rewards, values)
         out, oracle = np.zeros(self.structure.size, np.int64), self.structure.distribution_oracle(len(values))
-        return out[: oracle.call((values, cdf, np.random.default_rng(0), out))]
+        return self.structure.ordered(out[: oracle.call((values, cdf, np.random.default_rng(0), out))])
 
     def spec(self) -> dict[str, Any]:
         structure = self.structure
