@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import TIE, Floats, Ints, require
-from ..core.errors import InputError
+from ..core.errors import InputError, unknown
 from ..core.jit import compiled
 from ..core.names import own_names
 from ..core.rewards import Rewards, as_rewards
@@ -17,7 +17,7 @@ from ..oracles.optimiser import LinearOptimiser, linear_optimiser
 from ..oracles.sets.base import ActionSet, as_action_set
 from ..oracles.sets.msets import MSets
 from .means.range import Range
-from .problem import Feedback, Problem, Structure, known_noise
+from .problem import Feedback, Problem, Structure, World, known_noise
 
 
 class SemiBanditStructure(Structure):
@@ -110,6 +110,8 @@ class SemiBandit(Problem):
         An interval that holds every mean, with None for no limit. Learners are told it, and lower bounds
         hold for the learners that are. By default there is none, but on routes in a graph with cycles,
         costs that are all at least 0 have the range (0, None).
+    feedback : {"items", "sum"}
+        Whether a round shows each item's outcome, or only their sum. Sums need Gaussian rewards.
     """
 
     structure: SemiBanditStructure
@@ -122,7 +124,11 @@ class SemiBandit(Problem):
         minimize: bool = False,
         *,
         mean_range: tuple[float | None, float | None] | None = None,
+        feedback: str = "items",
     ) -> None:
+        if feedback not in ("items", "sum"):
+            raise unknown("feedback", feedback, ("items", "sum"))
+        self.feedback = feedback
         actions, rewards = paired(actions, rewards, minimize)
         noise = known_noise(rewards)
         self.actions, self.rewards, self.minimize = actions, rewards, bool(minimize)
@@ -135,6 +141,12 @@ class SemiBandit(Problem):
         ):
             mean_range = (0, None)
         self.structure = SemiBanditStructure(actions, minimize=minimize, mean_range=mean_range, **noise)
+        if feedback == "sum" or not (rewards.independent or self.structure.arms or self.structure.plain):
+            from .correlated import structure_of
+
+            self.structure = structure_of(
+                actions, rewards, feedback, minimize=minimize, mean_range=mean_range
+            )
         if not self.mean_range.holds(rewards.means).all():  # An item in no action may have any mean.
             self.mean_range.require(
                 np.where(actions.maybe_usable, rewards.means, rewards.means.clip(*self.mean_range))
@@ -162,9 +174,9 @@ class SemiBandit(Problem):
         assert action is not None  # The structure refuses an empty set.
         return action
 
-    def world(self, key: int, horizon: int) -> SemiBanditWorld:
+    def world(self, key: int, horizon: int) -> World:
         best = self.values[self.best_action]
-        return SemiBanditWorld(
+        world = SemiBanditWorld(
             self.rewards.sampler(key),
             self.values,
             math.fsum(best),
@@ -173,10 +185,12 @@ class SemiBandit(Problem):
             np.zeros(self.actions.size),
             np.zeros(self.actions.size),
         )
+        return self.structure.summed(world) if self.feedback == "sum" else world  # type: ignore[attr-defined]
 
     def spec(self) -> dict[str, Any]:
         parts = {"actions": self.actions.spec(), "rewards": self.rewards.spec()}
-        return {"kind": "semi-bandit", "minimize": self.minimize, **self._stated_range, **parts}
+        shown = {"feedback": "sum"} if self.feedback == "sum" else {}
+        return {"kind": "semi-bandit", "minimize": self.minimize, **shown, **self._stated_range, **parts}
 
 
 class Bandit(SemiBandit):

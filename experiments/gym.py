@@ -80,7 +80,8 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         regret = float(self._world.gap(self._t, items))
         observation, reward = self._observation(feedback.items, feedback.outcomes), -regret
         if structure.arms or isinstance(self.problem, SemiBandit):
-            reward = float(observation["outcomes"][items].sum()) * (-1 if structure.minimize else 1)
+            earned = observation["outcomes"][items] if structure.arms else feedback.outcomes
+            reward = float(earned.sum()) * (-1 if structure.minimize else 1)
         return observation, reward, False, self._t == self.horizon, {"regret": regret, **self._next_context()}
 
     def __getstate__(self) -> dict[str, Any]:

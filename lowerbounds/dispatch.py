@@ -39,7 +39,7 @@ _registered: dict[type, tuple[Callable[..., LowerBound], Sequence[str]]] = {}
 
 
 def register(*kinds: type, methods: Sequence[str] = ("auto",)) -> Callable[[F], F]:
-    """Make the decorated function the lower bound of these classes of problem."""
+    """Make the decorated function the lower bound of these classes of problem, or of structure."""
 
     def decorate(function: F) -> F:
         _registered.update(dict.fromkeys(kinds, (function, methods)))
@@ -114,7 +114,8 @@ def lower_bound(
         Those of this kind of problem, such as ``horizon`` for a finite-time bound.
     """
     discover()
-    kind = next((each for each in type(problem).__mro__ if each in _registered), None)
+    kinds = type(getattr(problem, "structure", None)), *type(problem).__mro__
+    kind = next((each for each in kinds if each in _registered), None)
     if kind is None and not has_program(problem):
         raise InputError(
             f"No lower bound is implemented for a {type(problem).__name__}. The manual lists those."

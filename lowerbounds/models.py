@@ -77,7 +77,10 @@ def graves_lai(env: SemiBandit, actions: Iterable[ArrayLike] | None = None) -> c
     if not isinstance(env, SemiBandit):
         raise InputError(f"graves_lai takes a bandit or a semi-bandit, not {env!r}.")
     program = program_of(env)
-    assert isinstance(program, SemiBanditProgram)
+    if not isinstance(program, SemiBanditProgram):
+        raise InputError(
+            f"graves_lai is for independent items that are each seen, not {env.structure.model}."
+        )
     listed = (
         env.actions.listed(MOST_ACTIONS) if actions is None else map(env.structure.checked_action, actions)
     )

@@ -95,6 +95,9 @@ class Program(ABC):
     caveat: ClassVar[str] = ""
     """What to say after the structure's model, if the program assumes more."""
 
+    independent_items: ClassVar[bool] = True
+    """Whether it takes the outcomes of one round to be independent."""
+
     aim: ClassVar[float] = math.inf
     """A relative width that is so cheap to reach that a solve goes on to it, even if less is asked."""
 
@@ -175,22 +178,22 @@ class Program(ABC):
 
 P = TypeVar("P", bound=type[Program])
 
-_programs: dict[tuple[type, str], type[Program]] = {}
+_programs: dict[tuple[type, str], list[type[Program]]] = {}
 
 
 def register_program(kind: type) -> Callable[[P], P]:
     """Make the decorated class the program, under its ``name``, of a class of structures or of sets."""
 
     def decorate(program: P) -> P:
-        _programs[kind, program.name] = program
+        _programs.setdefault((kind, program.name), []).insert(0, program)
         return program
 
     return decorate
 
 
 def find_program(structure: Structure, name: str = "regret") -> type[Program] | None:
-    """Return the class of a structure's program, if it has one. The most specific structure wins."""
-    found = (_programs[kind, name] for kind in structure.kinds if (kind, name) in _programs)
+    """Return the class of a structure's program, if it has one. The most specific wins, then the latest."""
+    found = (program for kind in structure.kinds for program in _programs.get((kind, name), ()))
     return next((program for program in found if program.applies(structure)), None)
 
 
@@ -203,6 +206,8 @@ def program_of(problem: Any, name: str = "regret") -> Program:
     """Return the program of a problem, at its true means."""
     if (program := find_program(problem.structure, name)) is None or not problem.stationary:
         raise InputError(f"This lower bound is not implemented for {problem!r}.")
-    if hasattr(problem, "rewards") and not problem.rewards.independent:
+    alone = problem.structure.shows_own_items and (problem.structure.arms or problem.structure.plain)
+    correlated = hasattr(problem, "rewards") and not problem.rewards.independent
+    if correlated and program.independent_items and not alone:
         raise InputError("The lower bound needs independent items, but these rewards have a covariance.")
     return program(problem.structure, problem.means)

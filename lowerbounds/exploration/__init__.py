@@ -1,3 +1,3 @@
 """How many samples it takes to find the best action."""
 
-from . import program as program
+from . import actions as actions

@@ -36,6 +36,7 @@ class SampleProgram(RivalProgram):
 
     name = "samples"
     unit = "samples per kl(δ, 1 − δ)"
+    independent_items = False  # No two samples share a round.
     structure: SemiBanditStructure
 
     def __init__(self, structure: SemiBanditStructure, means: Floats, lift: float = 0.0) -> None:

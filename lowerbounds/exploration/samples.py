@@ -21,6 +21,7 @@ def sample_bound(
     rtol: float = 1e-4,
     time_limit: float | None = None,
     *,
+    by: str | None = None,
     max_iterations: int | None = None,
     progress: bool | None = None,
 ) -> LowerBound:
@@ -35,6 +36,9 @@ def sample_bound(
     Alternatives λ lie in the ``mean_range``. Rivals are generated as they are needed, and the program over
     them is solved by dual ascent or, with ``method="lp"`` or a named ``solver``, by cutting planes.
     ``"auto"`` turns to those if the ascent stalls. The limits are those of `lower_bound`.
+
+    With ``by="items"`` a sample is one outcome of one item. With ``by="actions"`` it is a play of a whole
+    action, and the ``allocation`` lists actions. The default is items, unless only sums are seen.
 
     Returns
     -------
@@ -55,7 +59,19 @@ def sample_bound(
     if method not in _METHODS:
         raise unknown("method for T*:", method, _METHODS)
     discover()
-    if not has_program(problem, "samples"):
+    name = sample_program(getattr(problem, "structure", None), by)
+    if not has_program(problem, name):
         raise InputError(f"Pure exploration takes a bandit or a semi-bandit, not {problem!r}.")
     tracker = Tracker(rtol, time_limit, max_iterations, progress)
-    return program_bound(problem, tracker, method=method, solver=check_solver(solver), name="samples")
+    return program_bound(problem, tracker, method=method, solver=check_solver(solver), name=name)
+
+
+def sample_program(structure: Any, by: str | None) -> str:
+    """Return the name of the program of T*: ``"actions"`` if a sample is several items, else ``"samples"``."""
+    if by not in (None, "items", "actions"):
+        raise unknown("kind of sample", by, ("items", "actions"))
+    if getattr(structure, "shows_sums", False):
+        if by == "items":
+            raise InputError("Only sums are seen here, so no item can be sampled. Pass by='actions'.")
+        return "actions"
+    return "actions" if by == "actions" and not getattr(structure, "arms", False) else "samples"

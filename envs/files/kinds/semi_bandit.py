@@ -18,14 +18,19 @@ class SemiBanditSpec(ProblemSpec):
     rewards: RewardsSpec
     minimize: bool = False
     mean_range: tuple[float | None, float | None] | None = None
+    feedback: Literal["items", "sum"] | None = None
 
     def build(self, folder: Path) -> Problem:
         items = self.actions.build(folder)
         rewards = self.rewards.build(folder, items.graph, grid=items.grid)
         if self.kind == "semi-bandit":
-            return SemiBandit(items.actions, rewards, minimize=self.minimize, mean_range=self.mean_range)
-        if self.mean_range is not None:
-            raise InputError("mean_range is for the kind 'semi-bandit', not for 'partial-monitoring'.")
+            feedback = self.feedback or "items"
+            return SemiBandit(
+                items.actions, rewards, self.minimize, mean_range=self.mean_range, feedback=feedback
+            )
+        for key in "mean_range", "feedback":
+            if getattr(self, key) is not None:
+                raise InputError(f"{key} is for the kind 'semi-bandit', not for 'partial-monitoring'.")
         from ...monitoring import PartialMonitoring
 
         return PartialMonitoring(items.actions, rewards, minimize=self.minimize)

@@ -1,0 +1,76 @@
+"""The cheapest alternative of one rival among the means that stay in their range.
+
+In coordinates w in which the evidence is |w|²/2, that is the point nearest to 0 with E w ≥ b. The first row
+makes the rival win, and the others are the ends of the range. It is found by non-negative least squares
+(Lawson and Hanson, 1974, chapter 23). Any multipliers μ ≥ 0 prove that the evidence is at least
+(μ·b)² / (2 |Eᵀμ|²), which is the evidence against a rival Eᵀμ with the gap μ·b and no range.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Floats
+from .design import lengths
+
+MARGIN = 1e-7
+"""An alternative that an end of the range holds back wins by this share of the gap, so that it does not tie."""
+
+_HIDDEN = 1e5  # A hidden direction is this much cheaper than the others, so its evidence is only rounding.
+_FEASIBLE = 1e-12  # A smaller squared residual is rounding, and means that there is no such point.
+
+
+class Limits(NamedTuple):
+    """How far each mean may move down and up, as numbers of at most 0 and at least 0."""
+
+    down: Floats
+    up: Floats
+
+    def stretch(self, shifts: Floats) -> Floats:
+        """Return, for each row of shifts, the largest multiple that stays in the range."""
+        rooms = np.where(shifts > 0, self.up, self.down)
+        ratios = np.divide(rooms, shifts, out=np.full(shifts.shape, np.inf), where=shifts != 0)
+        return np.asarray(ratios.min(axis=1))
+
+
+class Limited(NamedTuple):
+    """An alternative, and the rival with no range that asks the same evidence of this allocation."""
+
+    shifts: Floats
+    direction: Floats
+    """That rival's gain for a shift of each mean."""
+    gap: float
+
+
+def cheapest_within(
+    limits: Limits, moves: Floats, hidden: Floats, direction: Floats, gap: float
+) -> Limited | None:
+    """Return the cheapest shifts with ``direction``·shifts ≥ ``gap``, or None if the rival can at most tie.
+
+    Shifts are ``moves`` w + ``hidden`` u, for any u, and have the evidence |w|²/2.
+    """
+    from scipy.optimize import nnls
+
+    white = direction @ moves
+    unit = gap / np.linalg.norm(white)  # |w| with no range
+    basis = unit * np.hstack(
+        [moves, _HIDDEN * np.linalg.norm(moves @ white) / np.linalg.norm(white) * hidden]
+    )
+    sizes = lengths(basis)
+    downs, ups = (np.flatnonzero(np.isfinite(end) & (sizes > 0)) for end in limits)
+    normals = np.vstack([np.append(unit * white, np.zeros(hidden.shape[1])), basis[downs], -basis[ups]])
+    ends = np.concatenate([[gap], limits.down[downs], -limits.up[ups]])
+    scales = np.concatenate([[gap], sizes[downs], sizes[ups]])
+    system = np.vstack([normals.T, ends]) / scales
+    system[-1, 0] += MARGIN
+    multipliers, residual = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(ends))
+    if residual**2 <= _FEASIBLE:
+        return None
+    # The constraints that bind give the point more exactly than the residual does.
+    binding = multipliers > 0
+    point = np.linalg.lstsq(system[:-1, binding].T, system[-1, binding])[0]
+    multipliers = multipliers / scales * gap / multipliers[0]
+    direction = direction.copy()
+    direction[downs] += multipliers[1 : 1 + len(downs)]
+    direction[ups] -= multipliers[1 + len(downs) :]
+    return Limited((basis @ point).clip(*limits), direction, float(multipliers @ ends))
