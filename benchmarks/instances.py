@@ -282,6 +282,31 @@ def _side_observations(rng, n):
     return {"kind": "side-observations", "means": rng.uniform(0.1, 0.9, n).tolist(), "sd": sd.tolist()}
 
 
+# Linear arms, and matchings whose items are correlated or summed.
+
+
+@_kind("linear-arms", (10, 3), (200, 10), (1000, 20))
+def _linear_arms(rng, shape):
+    vectors = rng.standard_normal((shape[0] + 1, shape[1]))
+    parameter, *features = vectors / np.linalg.norm(vectors, axis=1)[:, None]
+    rewards = {"family": "gaussian", "means": (features @ parameter).tolist(), "sd": 1.0}
+    structure = {"kind": "linear", "features": np.array(features).tolist()}
+    return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
+
+
+@_kind("correlated-matchings", 9, 25, 36)
+def _correlated_matchings(rng, d):
+    factors = rng.standard_normal((d, 3))
+    rewards = {"family": "gaussian", "means": rng.uniform(0.1, 0.9, d).tolist()}
+    rewards["covariance"] = ((factors @ factors.T + np.eye(d)) / 16).tolist()
+    return {"kind": "semi-bandit", "actions": _matchings(rng, d)[0], "rewards": rewards}
+
+
+@_kind("summed-matchings", 9, 25, 36)
+def _summed_matchings(rng, d):
+    return _on_sets("semi-bandit", _matchings, _gaussian, rng, d) | {"feedback": "sum"}
+
+
 # Triggered and nonlinear problems, with actions of four items.
 
 

@@ -44,6 +44,7 @@ class Identification:
     answers : list of lists
         The sorted items that each run named, or the decision of COCI's oracle.
     counts : array, shape (runs, n_items)
+        Where a sample is a whole action, there is a column for each action, in the order of the set.
     statuses : list of str
         How each run ended; see `Search`.
     """
@@ -84,7 +85,7 @@ class Identification:
             or self.problem.rewards.family not in FAMILIES
         ):
             return None
-        bound = sample_bound(self.problem, time_limit=_BOUND_SECONDS, progress=False)
+        bound = sample_bound(self.problem, by=getattr(self.method, "by", None), time_limit=_BOUND_SECONDS, progress=False)
         if bound.status == "interrupted":
             raise KeyboardInterrupt
         return bound
@@ -227,7 +228,7 @@ def identify(
     progress: bool | None = None,
     **parameters: Any,
 ) -> Identification:
-    """Look for the best action ``runs`` times, by sampling one item at a time.
+    """Look for the best action ``runs`` times, by sampling one item, or one action, at a time.
 
     Parameters
     ----------
@@ -242,8 +243,8 @@ def identify(
     runs, seed, jobs, progress
         As in `simulate`. A run depends on ``seed`` and its number alone.
     **parameters
-        Those of the method, such as ``epsilon`` or ``max_samples``. For all but CSAR, ``budget`` is a sample
-        limit. If several actions are best, an exact method's default limit is a hundredth of the usual one.
+        Those of the method, such as ``epsilon``, ``max_samples`` or ``by``. For all but CSAR, ``budget`` is
+        a sample limit. If several actions are best, an exact method's default limit is 1% of the usual one.
 
     Examples
     --------

@@ -20,6 +20,7 @@ _METHODS = (
 @click.option("--epsilon", type=float, help="How far from the best an answer may be.")
 @click.option("--budget", type=int, help="The samples that csar spends, or the most that another method may.")
 @click.option("--threshold", help="For track-and-stop: sub-gaussian, bernoulli or heuristic.")
+@click.option("--by", help="For track-and-stop: whether a sample is one of the items, or of the actions.")
 @runs_option
 @seed_option
 @click.option("--jobs", type=int, default=1, help="Worker processes; -1 uses every core.")

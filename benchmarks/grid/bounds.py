@@ -71,6 +71,8 @@ def _lower_bounds():
         {"horizon": HORIZON, "worst_case_regret": 2000, "mean_range": (0, 1)},
     ):
         yield "GraphBandit", "gaussian-graph", options, 2, "SciPy LP"
+    yield "CorrelatedStructure", "correlated-matchings", {}, None, None
+    yield "SumStructure", "summed-matchings", {}, None, None
     yield "Cascade", "cascade", {}, 1, None
     yield "Replication", "replication", {}, 1, None
 

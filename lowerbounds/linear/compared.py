@@ -137,6 +137,10 @@ class ComparedSumProgram(ComparedProgram):
 
     exact: ClassVar[type[LinearProgram]] = LinearProgram
 
+    @classmethod
+    def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
+        return "needs actions that are few enough to list, where only sums are seen"
+
     @cached_property
     def _few(self) -> LinearProgram | None:
         """The program of the best action, the best through each item, and enough more to span them all."""

@@ -19,7 +19,7 @@ from ...envs.correlated import CorrelatedStructure, SumStructure
 from ...envs.means.linear import Linear
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.backends import is_back_end
-from ..batch import Batch
+from ..batch import Batch, sums
 from ..exploration.actions import ActionSampleProgram
 from ..exploration.program import SampleProgram
 from ..program import (
@@ -40,6 +40,7 @@ from .ranges import MARGIN, Limits, cheapest_within
 
 _AT_ONCE = 120  # So many rivals, and so many actions, are added in a round.
 _MOST_ROUNDS, _MOST_STALLED = 200, 4
+_ROUGH, _ROUGH_ROUNDS = 0.02, 5  # A learner's estimates are rougher than that.
 _UNSEEN = 1e-12  # This share of an allocation's cost goes to a spanning set, so that H has an inverse.
 
 
@@ -84,6 +85,7 @@ class LinearProgram(Program):
         )
         self.targets = self.gaps[self.rivals] + lift
         self.directions = differences[self.rivals] / self.targets[:, None]
+        self._rates = np.zeros(len(self.gaps))
         low, high = structure.mean_range
         self.limits = Limits(np.minimum(low - means, 0.0), np.maximum(high - means, 0.0))
 
@@ -141,31 +143,59 @@ class LinearProgram(Program):
         cost = float(self.costs(primal.actions) @ primal.rates)
         return self._whitener(Rows(rows @ self.space.moves, owners), primal.rates, cost)
 
+    def whitener_of(self, rates: Floats) -> Floats:
+        """Like `whitener`, for one rate for each action of the design."""
+        played = np.flatnonzero(rates)
+        return self._whitener(self.space.rows.of(played), rates[played], float(self.action_costs @ rates))
+
+    def closest(self, rates: Floats, level: float) -> tuple[int, Floats] | None:
+        """Return the action and the alternative with the least evidence, if that is below ``level``."""
+        if not len(self.rivals):
+            return None
+        found = self.hardest(self.whitener_of(rates), level, most=1)
+        if found.floor >= level:
+            return None
+        return int(self.rivals[found.numbers[found.evidence.argmin()]]), found.shifts[found.evidence.argmin()]
+
+    def rough_rates(self) -> Floats:
+        """Return each action's rate in a solution that is good enough for a learner's estimates."""
+        if not self.obstacle:
+            self.shortcut(Tracker(_ROUGH, None, _ROUGH_ROUNDS), "auto", "auto", None)
+        return self._rates
+
+    def _offer_rates(self, tracker: Tracker, plays: Ints, rates: Floats) -> None:
+        if (cost := float(self.action_costs[plays] @ rates)) < tracker.upper:
+            self._rates = sums(plays, rates, len(self.gaps))
+            tracker.offer_upper(cost, Primal(self.design.actions.take(plays), rates))
+
     def _whitener(self, rows: Rows, rates: Floats, cost: float) -> Floats:
         spanning = self.space.spanning
         unseen = (_UNSEEN * cost or 1.0) / len(spanning) / self.action_costs[spanning]
         return whitener(np.vstack([rows.weighted(rates), self.space.rows.of(spanning).weighted(unseen)]))
 
-    def hardest(self, white: Floats, level: float = math.inf, kept: Ints | None = None) -> Rivals:
+    def hardest(self, white: Floats, level: float = math.inf, kept: Ints | None = None, most: int = _AT_ONCE) -> Rivals:
         """Return the rivals with the least evidence, and those in ``kept``. ``white`` is a `whitener`."""
         evidence = 0.5 / lengths(self.directions @ white) ** 2
         order = np.argsort(evidence, kind="stable")
-        chosen = order[:_AT_ONCE] if kept is None else np.union1d(order[:_AT_ONCE], kept)
-        found, waiting = self._against(chosen, white, level), order[~np.isin(order, chosen)]
+        chosen = order[:most] if kept is None else np.union1d(order[:most], kept)
+        found = self._against(chosen, white, level)
+        waiting = order[most:] if kept is None else order[~np.isin(order, chosen)]
         # A range only adds evidence, so the rivals that have enough without it need no closer look.
         while len(waiting) and evidence[waiting[0]] < min(level, found.floor):
-            more, waiting = self._against(waiting[:_AT_ONCE], white, level), waiting[_AT_ONCE:]
+            more, waiting = self._against(waiting[:most], white, level), waiting[most:]
             harder = more.evidence < found.floor
             parts = (np.concatenate([old, new[harder]]) for old, new in zip(found[:4], more[:4]))
             found = Rivals(*parts, min(found.floor, more.floor))  # type: ignore[call-arg]
         return found._replace(floor=min(found.floor, float(evidence[waiting].min(initial=math.inf))))
 
     def _against(self, numbers: Ints, white: Floats, level: float) -> Rivals:
-        moves, incidence = self.space.moves @ white, self.design.incidence
+        moves = self.space.moves @ white
         y = self.directions[numbers] @ white
         evidence = 0.5 / lengths(y) ** 2
         shifts = (2 * evidence[:, None] * y) @ moves.T
-        actions = incidence[np.append(self.rivals[numbers], self.best)].toarray()
+        named = self.design.actions.take(np.append(self.rivals[numbers], self.best))
+        actions = np.zeros((len(named), len(self.means)))
+        actions[named.owners, named.entries] = 1.0
         directions = self.sign * (actions[:-1] - actions[-1]) / self.targets[numbers, None]
         if self.structure.has_range:
             for k in np.flatnonzero((self.limits.stretch(shifts) < 1 + MARGIN) & (evidence < level)):
@@ -212,7 +242,7 @@ class LinearProgram(Program):
         if not found or found.floor == math.inf:
             tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
             return True
-        tracker.offer_upper(len(plays) / found.floor, Primal(self.start().actions, rates / found.floor))
+        self._offer_rates(tracker, plays, rates / found.floor)
         if is_back_end(solver):
             self.method = Program.method
             return False
@@ -238,9 +268,7 @@ class LinearProgram(Program):
 
             cost = float(costs[plays] @ rates)
             found = self.hardest(self._whitener(space.rows.of(plays), rates, cost), kept=kept)
-            tracker.offer_upper(
-                cost / found.floor, Primal(self.design.actions.take(plays), rates / found.floor)
-            )
+            self._offer_rates(tracker, plays, rates / found.floor)
             if len(shifts) == len(kept) and (valid := self._confusing(shifts)).any():
                 loads = self._loads(shifts[valid], weights[valid])
                 weights = weights[valid] / loads.max()

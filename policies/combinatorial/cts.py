@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import LARGEST, Floats, Ints, floats, per_item, require
+from ...core.errors import InputError
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ...oracles.backends import is_back_end
@@ -16,9 +17,25 @@ from .through_oracle import OraclePolicy
 
 
 @compiled
+class AnyShapes(NamedTuple):
+    """Beta posteriors whose parameters may be below 1."""
+
+    beta: Posterior
+
+    def draw(self, item: int, rng: np.random.Generator) -> float:
+        beta = self.beta
+        if min(beta.first[item], beta.second[item]) >= 1:
+            return beta.draw(item, rng)
+        return beta.low + (beta.high - beta.low) * rng.beta(beta.first[item], beta.second[item])
+
+    def add_all(self, feedback: Feedback, rng: np.random.Generator) -> None:
+        self.beta.add_all(feedback, rng)
+
+
+@compiled
 class CTSState(NamedTuple):
     optimiser: Any
-    posterior: Posterior
+    posterior: Any
     low: float
     high: float
     draws: Floats
@@ -46,11 +63,40 @@ class CTS(OraclePolicy):
 
     Parameters
     ----------
+    prior_mean : float or tuple of float, optional
+        The mean of another prior: one number, or one an item.
+    prior_count : float, optional
+        How many observations that prior is worth. On [0, 1] it is then Beta(count · mean, count · (1 − mean)),
+        with a default count of 2, and otherwise N(mean, sd² / count), with a default of 1.
     solver : str
         What runs the oracle.
     """
 
     name = "cts"
+    prior_mean: Any = None
+    prior_count: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.check_optional("prior_count", least=1e-6, most=1e15)
+        if self.prior_mean is not None and np.ndim(self.prior_mean):
+            object.__setattr__(self, "prior_mean", tuple(floats(self.prior_mean, "prior_mean").tolist()))
+        else:
+            self.check_optional("prior_mean", least=-LARGEST, most=LARGEST)
+
+    def _prior(self, structure: Structure) -> Any:
+        start, (low, high) = prior(structure), structure.support
+        if self.prior_mean is None is self.prior_count:
+            return start
+        if self.prior_mean is None and not start.bounded:
+            raise InputError("prior_count needs a prior_mean where outcomes are not bounded.")
+        means = per_item((low + high) / 2 if self.prior_mean is None else self.prior_mean, "prior_mean", structure.n_items)
+        require((low < means) & (means < high), means, "prior_mean", f"lie strictly between {low:g} and {high:g}")
+        if not start.bounded:
+            precisions = (self.prior_count or 1.0) * structure.item_precisions
+            return start._replace(first=precisions, second=precisions * means)
+        shapes = (self.prior_count or 2.0) * np.array([means - low, high - means]) / (high - low)
+        return AnyShapes(start._replace(first=shapes[0], second=shapes[1]))
 
     def require_fit(self, structure: Structure) -> None:
         super().require_fit(structure)
@@ -63,4 +109,4 @@ class CTS(OraclePolicy):
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CTSState:
         optimiser = structure.optimiser(self.solver)
-        return CTSState(optimiser, prior(structure), *structure.mean_range, np.zeros(structure.n_items), rng)
+        return CTSState(optimiser, self._prior(structure), *structure.mean_range, np.zeros(structure.n_items), rng)

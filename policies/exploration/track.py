@@ -2,22 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.compile.link import Link, link_method
-from ...core.errors import unknown
+from ...core.errors import InputError, unknown
 from ...core.families import BernoulliFamily, GaussianFamily
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
+from ...lowerbounds.exploration.samples import sample_program
+from ...lowerbounds.linear.design import listed, shows_sums
 from ...oracles.exploration.design import balance_link, first_guess
 from ...oracles.exploration.neighbours import Exchanges
 from ...oracles.exploration.rivals import Rivals, new_rivals
 from ...oracles.exploration.rows import RivalRows, with_room
 from ...oracles.optimiser import LinearOptimiser, linear_optimiser
+from ..linear.regression import is_linear
 from .base import Method, Starter
+from .plays import Plays
 from .search import SampleTally, Status, empirical_best, new_tally
 from .stepwise import STOP, Stepwise
 from .thresholds import THRESHOLDS, Threshold, threshold_of
@@ -175,23 +179,50 @@ class TrackAndStop(Method):
         exceeds about ln(1/δ) + k ln(d √(max N)), and each of the two tests gets half of δ.
         The third is ln((1 + ln t)/δ), from the paper's experiments, with the Bernoulli divergence for
         Bernoulli outcomes. It has no guarantee, and ends with the status ``"heuristic"``.
+    by : {"items", "actions"}, optional
+        Whether a sample is one item's outcome, or a play of a whole action, as in `sample_bound`.
+
+    Notes
+    -----
+    On linear arms, and for whole actions, which must be few enough to list, it estimates by least squares,
+    and takes outcomes to be sub-Gaussian. With V the information so far, and V₀ that of one play of each of d
+    spanning actions, β = 1.1 (ln(1/δ) + ½ ln det(I + 10 V₀⁻¹V)). It keeps those actions at √t/d plays, and
+    otherwise tracks the running sum of the proportions. It tests whenever t has grown by 2%.
     """
 
     name = "track-and-stop"
 
     threshold: str | None = None
+    by: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.threshold not in (None, *THRESHOLDS):
             raise unknown("threshold", self.threshold, THRESHOLDS)
+        sample_program(None, self.by)
+
+    def fits_least_squares(self, structure: Any) -> bool:
+        """Return whether a run is one of `Plays`."""
+        linear = is_linear(structure) and self.threshold != "bernoulli" and structure.sd.all()
+        return bool(linear) or sample_program(structure, self.by) == "actions"
+
+    def require_fit(self, structure: Any) -> Any:
+        if shows_sums(structure) and (reason := self.refusal(structure)):
+            raise InputError(f"{self.name} {reason}.")
+        return structure if shows_sums(structure) else super().require_fit(structure)
 
     def refusal(self, structure: SemiBanditStructure) -> str | None:
+        if self.fits_least_squares(structure):
+            if self.threshold == "bernoulli":
+                return "has no Bernoulli threshold for whole actions"
+            return None if listed(structure) else "needs actions that are few enough to list, to play them whole"
         if self.threshold == "bernoulli" and structure.family != "bernoulli":
             return "needs Bernoulli rewards for the Bernoulli threshold"
         return None
 
     def starter(self, structure: SemiBanditStructure) -> Starter:
+        if self.fits_least_squares(structure):
+            return lambda rng: Plays(structure, self.limit(structure), self.delta, self.threshold == "heuristic")
         d, exchanges = structure.n_items, Exchanges(structure.actions)
         bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
         name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")

@@ -1,5 +1,6 @@
 """What OSSB knows, and what it asks of a test of the constraints."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,3 +67,7 @@ class Constraints(NamedTuple):
     """Whether the proposal is always an action of the program's solution, so that nothing needs solving."""
     lift: float = 0.0
     """The default of the policy's ``lift``."""
+    structure: Any = None
+    """The structure whose items the estimates are about, if it is not the problem's own."""
+    adapter: Callable[[Any], Any] | None = None
+    """Then this turns OSSB's state on that structure into one on the problem's."""

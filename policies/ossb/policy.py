@@ -13,9 +13,10 @@ from ...envs.problem import Structure
 from ...lowerbounds.dispatch import discover
 from ...lowerbounds.program import find_program
 from ...oracles.backends import check_solver
-from ..base import Policy
+from ..base import Policy, State
+from .estimates import Constraints
 from .planner import Planner
-from .separation import constraints_of
+from .separation import chosen_constraints
 from .state import NONE, OSSBState
 
 _METHODS = ("auto", "socp", "glpg", "bundle")
@@ -44,6 +45,9 @@ class OSSB(Policy):
       solution, whose actions each mend only a few items. In the limit, exploring rounds are rare.
     - A decision stands until t, or the count of an item that it shows, has grown by 2%.
     - The program is solved to 5%, once the estimates have moved and e has grown by 15%.
+    - On linear arms, correlated items and sums, the estimates come from least squares, each action counts as
+      an item, and only a spanning set must be seen. Of the solution's actions, it plays the one whose missing
+      plays would tell most against the violated rival.
 
     Parameters
     ----------
@@ -85,8 +89,13 @@ class OSSB(Policy):
             )
         return program.refusal(structure, self.method, self.solver)
 
-    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> OSSBState:
-        estimates, test, needed, solved, lift = constraints_of(structure, self.method, rng)
+    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
+        constraints = chosen_constraints(structure, self.method, rng)
+        state = self._state(constraints.structure or structure, constraints, rng)
+        return constraints.adapter(state) if constraints.adapter else state
+
+    def _state(self, structure: Structure, constraints: Constraints, rng: np.random.Generator) -> OSSBState:
+        estimates, test, needed, solved, lift = constraints[:5]
         room = 0 if solved else max(len(needed) * (len(estimates.proposal) - 1), len(structure.reach.heads))
         planner = Planner(structure, estimates, room, self.method, self.solver)
         links = [

@@ -42,6 +42,12 @@ class Separation:
 
 @singledispatch
 def constraints_of(structure: Structure, method: str, rng: np.random.Generator) -> Constraints:
-    """Return the test for a structure. One that has a quicker test registers it here."""
+    """Return the test for a structure. A class of structures, or of programs, registers a quicker one here."""
     estimates = no_estimates(structure.n_items, 1)
     return Constraints(estimates, Separation(structure, estimates), np.ones(structure.n_items, np.bool_))
+
+
+def chosen_constraints(structure: Structure, method: str, rng: np.random.Generator) -> Constraints:
+    """Return the test that is registered for the structure's program, or else the one for the structure."""
+    own = constraints_of.dispatch(find_program(structure) or object)
+    return (constraints_of if own is constraints_of.dispatch(object) else own)(structure, method, rng)
