@@ -3,6 +3,7 @@ from .core.errors import CertificateError, InputError, NoFeasibleAction, SolverE
 from .core.jit import compiled, jit
 from .core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .envs.adversarial import Adversarial
+from .envs.correlated import CorrelatedStructure, SumStructure
 from .envs.drifting import Flipping, Piecewise, Switching
 from .envs.files import examples, load, read_graph, read_table, save
 from .envs.graphs.bipartite import BipartiteBandit, BipartiteStructure
@@ -88,7 +89,11 @@ from .policies.classic.thompson import Thompson
 from .policies.classic.ucb import UCB1
 from .policies.combinatorial.cts import CTS
 from .policies.combinatorial.cucb import CUCB
+from .policies.combinatorial.cucbv import CUCBV
 from .policies.combinatorial.escb import AESCB, ESCB, ESCBKL
+from .policies.correlated.gaussian import BGCTS, CTSGaussian
+from .policies.correlated.olsucb import OLSUCB
+from .policies.correlated.posterior import CorrelatedTS
 from .policies.drifting.adapteve import AdaptEvE
 from .policies.drifting.cducb import CDUCB, CUSUMUCB, PHTUCB
 from .policies.drifting.detectors import CUSUM, PageHinkley
@@ -109,6 +114,8 @@ from .policies.graphs.tracking import LPTracking
 from .policies.graphs.ucb_n import UCBN, UCBMaxN
 from .policies.index import index_policy
 from .policies.layers.saving import load_learner
+from .policies.linear.lints import LinTS
+from .policies.linear.linucb import LinUCB
 from .policies.live import Learner
 from .policies.ossb.policy import OSSB
 from .policies.parts.joint import escb_optimiser
@@ -123,6 +130,7 @@ from .policies.triggered.sdcb import SDCB, LazySDCB
 __version__: str
 __all__ = [
     "AESCB",
+    "BGCTS",
     "C3UCB",
     "CDUCB",
     "CLUCB",
@@ -131,6 +139,7 @@ __all__ = [
     "CSAR",
     "CTS",
     "CUCB",
+    "CUCBV",
     "CUSUM",
     "CUSUMUCB",
     "DUCB",
@@ -145,6 +154,7 @@ __all__ = [
     "KLUCB",
     "OGLUCB",
     "OGUCB",
+    "OLSUCB",
     "OSMD",
     "OSSB",
     "PHTUCB",
@@ -165,6 +175,7 @@ __all__ = [
     "Beta",
     "BipartiteBandit",
     "BipartiteStructure",
+    "CTSGaussian",
     "Cascade",
     "CascadeKLUCB",
     "CascadeStructure",
@@ -175,6 +186,8 @@ __all__ = [
     "CombExp",
     "ContextualCascade",
     "ContextualCascadeStructure",
+    "CorrelatedStructure",
+    "CorrelatedTS",
     "Coverage",
     "CoverageStructure",
     "EpsilonGreedy",
@@ -210,6 +223,8 @@ __all__ = [
     "Laminar",
     "LazySDCB",
     "Learner",
+    "LinTS",
+    "LinUCB",
     "Linear",
     "Lipschitz",
     "Listed",
@@ -258,6 +273,7 @@ __all__ = [
     "Structure",
     "StructuredBandit",
     "StructuredBanditStructure",
+    "SumStructure",
     "Sweep",
     "SweepElimination",
     "Switching",

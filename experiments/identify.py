@@ -85,7 +85,9 @@ class Identification:
             or self.problem.rewards.family not in FAMILIES
         ):
             return None
-        bound = sample_bound(self.problem, by=getattr(self.method, "by", None), time_limit=_BOUND_SECONDS, progress=False)
+        bound = sample_bound(
+            self.problem, by=getattr(self.method, "by", None), time_limit=_BOUND_SECONDS, progress=False
+        )
         if bound.status == "interrupted":
             raise KeyboardInterrupt
         return bound

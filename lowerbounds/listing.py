@@ -22,7 +22,7 @@ def few_actions(actions: ActionSet) -> Batch | None:
 
 
 def _never_repeats(actions: ActionSet, draws: int) -> bool:
-    """Return whether the best actions for some random weights all differ. That is far quicker than listing."""
+    """Return whether the best actions for some random weights all differ. It is quicker than listing."""
     rng, seen = np.random.default_rng(0), set[bytes]()
     for drawn in range(1, draws + 1):
         weights = rng.standard_normal(actions.n_items)

@@ -67,7 +67,7 @@ def sample_bound(
 
 
 def sample_program(structure: Any, by: str | None) -> str:
-    """Return the name of the program of T*: ``"actions"`` if a sample is several items, else ``"samples"``."""
+    """Return the name of the program of T*, which depends on what a sample is."""
     if by not in (None, "items", "actions"):
         raise unknown("kind of sample", by, ("items", "actions"))
     if getattr(structure, "shows_sums", False):

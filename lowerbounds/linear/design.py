@@ -102,7 +102,7 @@ def _require_noise(noisy: Bools, actions: Batch) -> None:
     if not noisy.all():
         items = actions.take(~noisy).tolist()[0]
         raise InputError(
-            f"This needs noise in all that an action shows, but the covariance of the items {items} is singular."
+            f"This needs noise in all that is seen, but the covariance of the items {items} is singular."
         )
 
 

@@ -20,7 +20,7 @@ _TO_BOUNDARY = 0.9  # A step goes at most this share of the way to where a varia
 
 
 def whitener(weighted: Floats) -> Floats:
-    """Return a matrix R with R Rᵀ = H⁻¹, where H = MᵀM for the given M. It never forms H, which loses digits."""
+    """Return a triangle R with R Rᵀ = H⁻¹, where H = MᵀM for the given M. Forming H would lose digits."""
     from scipy.linalg.lapack import dgeqrf, dtrtri
 
     return np.triu(dtrtri(dgeqrf(weighted)[0][: weighted.shape[1]])[0])

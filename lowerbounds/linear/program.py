@@ -124,7 +124,7 @@ class LinearProgram(Program):
         return Separation(_alternatives(found.shifts[self._confusing(found.shifts)]), floor)
 
     def price(self, dual: Dual) -> Pricing:
-        ratios = self._loads(self._dense(dual.alternatives), dual.weights)
+        ratios = self.loads(self._dense(dual.alternatives), dual.weights)
         dearest = np.argsort(-ratios, kind="stable")[:_AT_ONCE]
         return Pricing(self.design.actions.take(dearest[ratios[dearest] > 1]), float(ratios.max(initial=1.0)))
 
@@ -148,14 +148,12 @@ class LinearProgram(Program):
         played = np.flatnonzero(rates)
         return self._whitener(self.space.rows.of(played), rates[played], float(self.action_costs @ rates))
 
-    def closest(self, rates: Floats, level: float) -> tuple[int, Floats] | None:
-        """Return the action and the alternative with the least evidence, if that is below ``level``."""
+    def closest(self, rates: Floats, level: float) -> Floats | None:
+        """Return the shifts of the alternative with the least evidence, if that is below ``level``."""
         if not len(self.rivals):
             return None
         found = self.hardest(self.whitener_of(rates), level, most=1)
-        if found.floor >= level:
-            return None
-        return int(self.rivals[found.numbers[found.evidence.argmin()]]), found.shifts[found.evidence.argmin()]
+        return found.shifts[found.evidence.argmin()] if found.floor < level else None
 
     def rough_rates(self) -> Floats:
         """Return each action's rate in a solution that is good enough for a learner's estimates."""
@@ -173,7 +171,9 @@ class LinearProgram(Program):
         unseen = (_UNSEEN * cost or 1.0) / len(spanning) / self.action_costs[spanning]
         return whitener(np.vstack([rows.weighted(rates), self.space.rows.of(spanning).weighted(unseen)]))
 
-    def hardest(self, white: Floats, level: float = math.inf, kept: Ints | None = None, most: int = _AT_ONCE) -> Rivals:
+    def hardest(
+        self, white: Floats, level: float = math.inf, kept: Ints | None = None, most: int = _AT_ONCE
+    ) -> Rivals:
         """Return the rivals with the least evidence, and those in ``kept``. ``white`` is a `whitener`."""
         evidence = 0.5 / lengths(self.directions @ white) ** 2
         order = np.argsort(evidence, kind="stable")
@@ -213,7 +213,7 @@ class LinearProgram(Program):
         return Rivals(numbers[real], evidence[real], shifts[real], directions[real], floor)
 
     def _confusing(self, shifts: Floats) -> Bools:
-        """Return which rows of shifts keep to the set of means, hide from optimal actions, and let a rival win."""
+        """Return which rows of shifts keep to the set, hide from optimal actions, and let a rival win."""
         if not len(shifts):
             return np.zeros(0, np.bool_)
         basis = np.hstack([self.space.moves, self.space.hidden])
@@ -225,7 +225,7 @@ class LinearProgram(Program):
         strict = np.minimum(stretch, 2.0) * shares > 1 + AGREEMENT
         return np.asarray(allowed & (stretch >= 1) & (shares >= 1 - AGREEMENT) & strict)
 
-    def _loads(self, shifts: Floats, weights: Floats) -> Floats:
+    def loads(self, shifts: Floats, weights: Floats) -> Floats:
         """Return Σ q KL_x / c_x for each action, which is at most 1 if the weights are dual feasible."""
         moves = np.linalg.qr(np.sqrt(weights / 2)[:, None] * shifts @ self.space.moves, "r").T
         traces, costs = self.space.rows.traces(moves, len(self.gaps)), self.action_costs
@@ -246,7 +246,7 @@ class LinearProgram(Program):
         if is_back_end(solver):
             self.method = Program.method
             return False
-        loads, stalled = self._loads(found.shifts, found.evidence**-2 * found.floor**2), 0
+        loads, stalled = self.loads(found.shifts, found.evidence**-2 * found.floor**2), 0
         while stalled < _MOST_STALLED and tracker.running(_MOST_ROUNDS):
             dearest = np.argsort(-loads, kind="stable")[:_AT_ONCE]
             plays, before = (
@@ -270,7 +270,7 @@ class LinearProgram(Program):
             found = self.hardest(self._whitener(space.rows.of(plays), rates, cost), kept=kept)
             self._offer_rates(tracker, plays, rates / found.floor)
             if len(shifts) == len(kept) and (valid := self._confusing(shifts)).any():
-                loads = self._loads(shifts[valid], weights[valid])
+                loads = self.loads(shifts[valid], weights[valid])
                 weights = weights[valid] / loads.max()
                 tracker.offer_lower(weights.sum(), Dual(_alternatives(shifts[valid]), weights))
             tracker.record()

@@ -14,7 +14,7 @@ from ...core.arrays import Floats
 from .design import lengths
 
 MARGIN = 1e-7
-"""An alternative that an end of the range holds back wins by this share of the gap, so that it does not tie."""
+"""An alternative that the range holds back wins by this share of the gap, so that it does not tie."""
 
 _HIDDEN = 1e5  # A hidden direction is this much cheaper than the others, so its evidence is only rounding.
 _FEASIBLE = 1e-12  # A smaller squared residual is rounding, and means that there is no such point.

@@ -66,7 +66,7 @@ class CTS(OraclePolicy):
     prior_mean : float or tuple of float, optional
         The mean of another prior: one number, or one an item.
     prior_count : float, optional
-        How many observations that prior is worth. On [0, 1] it is then Beta(count · mean, count · (1 − mean)),
+        How many observations that prior is worth. On [0, 1] it is Beta(count · mean, count · (1 − mean)),
         with a default count of 2, and otherwise N(mean, sd² / count), with a default of 1.
     solver : str
         What runs the oracle.
@@ -90,8 +90,12 @@ class CTS(OraclePolicy):
             return start
         if self.prior_mean is None and not start.bounded:
             raise InputError("prior_count needs a prior_mean where outcomes are not bounded.")
-        means = per_item((low + high) / 2 if self.prior_mean is None else self.prior_mean, "prior_mean", structure.n_items)
-        require((low < means) & (means < high), means, "prior_mean", f"lie strictly between {low:g} and {high:g}")
+        means = per_item(
+            (low + high) / 2 if self.prior_mean is None else self.prior_mean, "prior_mean", structure.n_items
+        )
+        require(
+            (low < means) & (means < high), means, "prior_mean", f"lie strictly between {low:g} and {high:g}"
+        )
         if not start.bounded:
             precisions = (self.prior_count or 1.0) * structure.item_precisions
             return start._replace(first=precisions, second=precisions * means)
@@ -109,4 +113,6 @@ class CTS(OraclePolicy):
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CTSState:
         optimiser = structure.optimiser(self.solver)
-        return CTSState(optimiser, self._prior(structure), *structure.mean_range, np.zeros(structure.n_items), rng)
+        return CTSState(
+            optimiser, self._prior(structure), *structure.mean_range, np.zeros(structure.n_items), rng
+        )

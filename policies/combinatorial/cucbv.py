@@ -32,7 +32,9 @@ class CUCBVState(NamedTuple):
         for item in range(len(self.indexes)):
             radius = math.inf
             if known.counts[item]:
-                radius = (math.sqrt(2 * level * self.squares[item]) + 3 * self.width * level) / known.counts[item]
+                radius = (math.sqrt(2 * level * self.squares[item]) + 3 * self.width * level) / known.counts[
+                    item
+                ]
             self.indexes[item] = min(max(known.means[item] + self.sign * radius, self.low), self.high)
         return self.optimiser.best(self.indexes, self.rng)  # type: ignore[no-any-return]
 

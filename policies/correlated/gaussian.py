@@ -16,7 +16,7 @@ from .posterior import unless_semi_bandit
 
 @inline
 def mixture_level(t: int, size: int, ridge: float) -> float:
-    """Return f(t) = ln t + (m + 2) ln ln t + (m/2) ln(1 + e/λ), for actions of m items and t of at least 3."""
+    """Return f(t) = ln t + (m + 2) ln ln t + (m/2) ln(1 + e/λ), for actions of m items, and t ≥ 3."""
     return math.log(t) + (size + 2) * math.log(math.log(t)) + size / 2 * math.log(1 + math.e / ridge)
 
 
@@ -37,7 +37,9 @@ class GaussianDraws(NamedTuple):
     def select(self, t: int, context: Any) -> Ints:
         boost, known = 1.0, self.statistics
         if self.ridge:
-            boost = 2 * (1 + self.ridge) * mixture_level(max(t, 3), self.size, self.ridge) / math.log(max(t, 3))
+            boost = (
+                2 * (1 + self.ridge) * mixture_level(max(t, 3), self.size, self.ridge) / math.log(max(t, 3))
+            )
         for item in range(len(self.draws)):
             draw = self.unseen
             if known.counts[item]:
@@ -57,7 +59,9 @@ class WideDraws(OraclePolicy):
     def refusal(self, structure: Structure) -> str | None:
         return unless_semi_bandit(structure)
 
-    def drawing(self, structure: Any, variances: Floats, ridge: float, rng: np.random.Generator) -> GaussianDraws:
+    def drawing(
+        self, structure: Any, variances: Floats, ridge: float, rng: np.random.Generator
+    ) -> GaussianDraws:
         d, unseen = structure.n_items, -math.inf if structure.minimize else math.inf
         known = structure.optimiser(self.solver), no_statistics(d), variances, structure.actions.size
         low, high = structure.mean_range
@@ -70,7 +74,9 @@ def proxy_variances(structure: Any) -> Floats:
         return np.asarray(structure.sd**2)
     sizes, actions = np.abs(structure.covariance), structure.actions
     if actions.needs_costs:  # The heaviest route is hard to find, but has no more than `size` links.
-        return np.asarray(sizes.diagonal() + np.sort(sizes - np.diag(sizes.diagonal()))[:, :-actions.size:-1].sum(axis=1))
+        return np.asarray(
+            sizes.diagonal() + np.sort(sizes - np.diag(sizes.diagonal()))[:, : -actions.size : -1].sum(axis=1)
+        )
     heaviest = (actions.argmax(row, include=[item]) for item, row in enumerate(sizes))
     return np.array([0.0 if action is None else row[action].sum() for row, action in zip(sizes, heaviest)])
 

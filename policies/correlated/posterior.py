@@ -15,7 +15,9 @@ from ..linear.regression import MOST_ITEMS, ItemFit, item_fit
 
 def unless_semi_bandit(structure: Structure, most: float = math.inf) -> str | None:
     """Return why a structure is not a semi-bandit with at most so many items, or None."""
-    if structure.arms or not (structure.shows_own_items and hasattr(structure, "actions") and structure.has_optimiser):
+    if structure.arms or not (
+        structure.shows_own_items and hasattr(structure, "actions") and structure.has_optimiser
+    ):
         return "is for semi-bandits whose actions hold several items"
     return f"takes at most {most:,} items" if structure.n_items > most else None
 

@@ -41,7 +41,7 @@ def _play(fit: Any, world: Any, actions: Arcs, queue: Ints, t: int) -> None:
 
 
 class Plays(Search):
-    """A run that asks for a whole action, or for a linear arm. ``counts`` has an entry for each of ``actions``."""
+    """A run that asks for a whole action, or a linear arm. ``counts`` follows the list ``actions``."""
 
     def __init__(self, structure: Any, limit: int, delta: float, heuristic: bool) -> None:
         design = design_of(structure)
@@ -81,7 +81,13 @@ class Plays(Search):
     def play(self, rewards: Rewards, key: int) -> None:
         structure, size = self.structure, self.structure.actions.size
         world: Any = SemiBanditWorld(
-            rewards.sampler(key), rewards.means, 0.0, 0.0, structure.item_precisions, np.zeros(size), np.zeros(size)
+            rewards.sampler(key),
+            rewards.means,
+            0.0,
+            0.0,
+            structure.item_precisions,
+            np.zeros(size),
+            np.zeros(size),
         )
         world = structure.summed(world) if shows_sums(structure) else world
         while not self.done:
@@ -133,6 +139,8 @@ class Plays(Search):
             level += math.log(1 + math.log(counts.sum()))
         else:
             first = np.bincount(self._spanning, minlength=len(counts)).astype(np.float64)
-            before, after = (program.whitener_of(each).diagonal() for each in (first, first + counts / _REGULARISER))
+            before, after = (
+                program.whitener_of(each).diagonal() for each in (first, first + counts / _REGULARISER)
+            )
             level = (1 + _REGULARISER) * (level + np.log(np.abs(before / after)).sum())
         return program.closest(counts, level) is None

@@ -215,14 +215,18 @@ class TrackAndStop(Method):
         if self.fits_least_squares(structure):
             if self.threshold == "bernoulli":
                 return "has no Bernoulli threshold for whole actions"
-            return None if listed(structure) else "needs actions that are few enough to list, to play them whole"
+            return (
+                None if listed(structure) else "needs actions that are few enough to list, to play them whole"
+            )
         if self.threshold == "bernoulli" and structure.family != "bernoulli":
             return "needs Bernoulli rewards for the Bernoulli threshold"
         return None
 
     def starter(self, structure: SemiBanditStructure) -> Starter:
         if self.fits_least_squares(structure):
-            return lambda rng: Plays(structure, self.limit(structure), self.delta, self.threshold == "heuristic")
+            return lambda rng: Plays(
+                structure, self.limit(structure), self.delta, self.threshold == "heuristic"
+            )
         d, exchanges = structure.n_items, Exchanges(structure.actions)
         bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
         name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")

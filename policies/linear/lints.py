@@ -102,7 +102,9 @@ class LinTS(LinearPolicy):
             return "needs costs with a mean_range from 0 up, on so many routes with cycles"
         return None
 
-    def state(self, structure: Any, horizon: int | None, rng: np.random.Generator) -> LinTSState | RouteTSState:
+    def state(
+        self, structure: Any, horizon: int | None, rng: np.random.Generator
+    ) -> LinTSState | RouteTSState:
         fit, actions, scale = total_fit(structure, self.ridge), structure.actions, float(self.scale)
         if actions.needs_costs and (routes := listed(structure)) is not None:
             actions = Listed(actions.n_items, routes.tolist())

@@ -88,9 +88,10 @@ def _refresh(state: LinUCBState) -> None:
 class LinUCB(LinearPolicy):
     """Play the action of greatest x·θ̂ + α √(xᵀV⁻¹x), where θ̂ is the least-squares estimate.
 
-    After Algorithm 1 of Chu, Li, Reyzin and Schapire (2011), with V = λI + Σ x xᵀ/σ². With unit noise, theirs
-    is ``ridge=1`` and a fixed ``alpha``. By default α = √(2 ln t), and λ is as good as 0: the first plays span
-    the features, and nothing depends on the units of those or of θ. It makes no use of a range of the means.
+    After Algorithm 1 of Chu, Li, Reyzin and Schapire (2011), with V = λI + Σ x xᵀ/σ². With unit noise,
+    theirs is ``ridge=1`` and a fixed ``alpha``. By default α = √(2 ln t), and λ is as good as 0: the first
+    plays span the features, and nothing depends on the units of those or of θ. It makes no use of a range
+    of the means.
 
     Parameters
     ----------
@@ -118,7 +119,9 @@ class LinUCB(LinearPolicy):
             raise InputError("LinUCB takes norm only with oful, and alpha only without it.")
 
     def _norm(self, structure: Structure) -> float | None:
-        return getattr(getattr(structure, "means_set", None), "radius", None) if self.norm is None else self.norm
+        return (
+            getattr(getattr(structure, "means_set", None), "radius", None) if self.norm is None else self.norm
+        )
 
     def refusal(self, structure: Structure) -> str | None:
         if reason := super().refusal(structure):

@@ -10,7 +10,7 @@ from ...envs.problem import Feedback
 from ...envs.semibandit import bandit_structure
 from ...lowerbounds.linear.compared import ComparedProgram, independent, spectrum
 from ...lowerbounds.linear.design import design_of
-from ...lowerbounds.linear.program import LinearProgram, LinearSampleProgram
+from ...lowerbounds.linear.program import LinearProgram
 from ..linear.regression import fit_of, fitted_means
 from ..linear.table import ActionTable, table_of
 from .estimates import Constraints, ItemEstimates, no_estimates
@@ -31,21 +31,20 @@ class LinearTest:
 
     def test(self, lift: float) -> int:
         counts, means, plan = self.estimates.counts, fitted_means(self.fit), self.plan
-        # The leader's own noise counts here, so nothing is pinned. Its rate grows without limit.
-        program, rates = LinearSampleProgram(self.structure, means, lift), counts / self.estimates.levels
-        leader, gaps = program.best, program.gaps
-        found = program.closest(rates, 1.0)
+        program, rates = LinearProgram(self.structure, means, lift), counts / self.estimates.levels
+        gaps, found = program.gaps, program.closest(rates, 1.0)
+        leader = int(np.lexsort((counts, gaps))[0])
         if found is None:
-            return self.show(leader, lift)
-        rival, shifts = found
-        gains = program.design.rows.traces(shifts[:, None], len(gaps))
-        if (rates * gains).argmax() == leader and counts[leader] < counts[rival]:
             return self.show(leader, lift)
         others = counts.sum() - counts[leader]
         if others >= plan[-1] or plan[leader] > 0:
-            plan[:] = *LinearProgram(self.structure, means, lift).rough_rates(), _SOLVE_GROWTH * others + 1
-        behind = np.flatnonzero((rates < plan[:-1]) & (gaps > 0))
-        self.show(behind[((plan[behind] - rates[behind]) * gains[behind]).argmax()] if len(behind) else rival, lift)
+            plan[:] = *program.rough_rates(), _SOLVE_GROWTH * others + 1
+        gains = program.loads(found[None], np.ones(1))
+        behind = (1 - rates / np.maximum(plan[:-1], 1e-100)).clip(0) * (plan[:-1] > 0) * gains
+        chosen = int(behind.argmax() if behind.any() else gains.argmax())
+        if counts[leader] < counts[chosen]:
+            return self.show(leader, lift)
+        self.show(chosen, lift)
         return 1
 
 
@@ -91,7 +90,9 @@ class Widened(NamedTuple):
 def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
     """Take the items to be independent, with variances so large that no evidence is overstated."""
     plain = independent(structure, spectrum(structure)[1])
-    return constraints_of(plain, method, rng)._replace(structure=plain, adapter=lambda state: Widened(state, plain.item_precisions, np.zeros(plain.n_items)))
+    return constraints_of(plain, method, rng)._replace(
+        structure=plain, adapter=lambda state: Widened(state, plain.item_precisions, np.zeros(plain.n_items))
+    )
 
 
 @constraints_of.register(LinearProgram)

@@ -46,8 +46,8 @@ class OSSB(Policy):
     - A decision stands until t, or the count of an item that it shows, has grown by 2%.
     - The program is solved to 5%, once the estimates have moved and e has grown by 15%.
     - On linear arms, correlated items and sums, the estimates come from least squares, each action counts as
-      an item, and only a spanning set must be seen. Of the solution's actions, it plays the one whose missing
-      plays would tell most against the violated rival.
+      an item, and only a spanning set must be seen. Of the solution's actions, it plays the one with the
+      greatest evidence per regret against the violated rival, times the share of its plays that is missing.
 
     Parameters
     ----------

@@ -42,7 +42,7 @@ class Separation:
 
 @singledispatch
 def constraints_of(structure: Structure, method: str, rng: np.random.Generator) -> Constraints:
-    """Return the test for a structure. A class of structures, or of programs, registers a quicker one here."""
+    """Return the test for a structure. A class of structures or programs registers a quicker one."""
     estimates = no_estimates(structure.n_items, 1)
     return Constraints(estimates, Separation(structure, estimates), np.ones(structure.n_items, np.bool_))
 

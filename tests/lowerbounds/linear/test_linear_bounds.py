@@ -30,7 +30,8 @@ def covariance_of(rng, d):
 
 
 def assert_holds(bound, value):
-    assert bound.status == "optimal" and bound.verify()
+    assert bound.status == "optimal"
+    assert bound.verify()
     assert bound.lower * (1 - 1e-5) <= value <= bound.upper * (1 + 1e-5)
 
 
@@ -127,7 +128,9 @@ def test_many_arms_need_several_rounds(which):
     features = np.random.default_rng(0).standard_normal((400, 12))
     features /= np.linalg.norm(features, axis=1)[:, None]
     bound = BOUNDS[which](pa.StructuredBandit(pa.Gaussian(features[:, 0]), pa.Linear(features)))
-    assert bound.status == "optimal" and bound.verify() and len(bound.allocation) < 200
+    assert bound.status == "optimal"
+    assert bound.verify()
+    assert len(bound.allocation) < 200
 
 
 @either_bound
@@ -169,8 +172,9 @@ def test_a_set_that_is_not_listed_gets_an_interval(which, feedback, ends, monkey
     exact = BOUNDS[which](env())
     monkeypatch.setattr(listing, "MOST_ACTIONS", 5)
     bound = BOUNDS[which](env())
-    assert bound.status == "inexact" and bound.verify()
-    assert bound.lower <= exact.lower and exact.upper <= bound.upper < bound.lower * (
+    assert bound.status == "inexact"
+    assert bound.verify()
+    assert bound.lower <= exact.lower <= exact.upper <= bound.upper < bound.lower * (
         100 if feedback == "sum" else 1.6
     )
 
@@ -197,7 +201,11 @@ def test_a_changed_certificate_fails(name):
     changes = (
         {"rates": proof.rates * 0.99},
         {"shifts": proof.shifts * 0.99},
-        {"moved": Batch.of([range(d)]), "shifts": 100 * np.random.default_rng(0).standard_normal(d), "weights": [1]},
+        {
+            "moved": Batch.of([range(d)]),
+            "shifts": 100 * np.random.default_rng(0).standard_normal(d),
+            "weights": [1],
+        },
     )
     for change in changes:
         with pytest.raises(pa.CertificateError):

@@ -14,9 +14,13 @@ from polyarm.policies.names import as_policy
 from scipy import stats
 
 FEATURES = np.random.default_rng(0).standard_normal((12, 3))
-ARMS = pa.StructuredBandit(pa.Gaussian(FEATURES @ [0.5, -0.3, 0.2], np.linspace(0.5, 2, 12)), pa.Linear(FEATURES))
+ARMS = pa.StructuredBandit(
+    pa.Gaussian(FEATURES @ [0.5, -0.3, 0.2], np.linspace(0.5, 2, 12)), pa.Linear(FEATURES)
+)
 COVARIANCE = (-0.6) ** np.abs(np.subtract.outer(range(5), range(5))) * np.outer(*[np.linspace(0.5, 1, 5)] * 2)
-PAIRS = pa.SemiBandit(pa.MSets(5, 2, exact=True), pa.Gaussian([0.9, 0.8, 0.6, 0.5, 0.3], covariance=COVARIANCE))
+PAIRS = pa.SemiBandit(
+    pa.MSets(5, 2, exact=True), pa.Gaussian([0.9, 0.8, 0.6, 0.5, 0.3], covariance=COVARIANCE)
+)
 SUMS = pa.load("route-delays")
 
 
@@ -55,15 +59,21 @@ def test_defaults_do_not_depend_on_units_or_on_a_common_offset(policy):
     assert regret(moved, policy, 2000) * 1e5 < 3 * regret(ARMS, policy, 2000) < 600
 
 
-@pytest.mark.parametrize("policy", ["lints", "correlated-ts", "cts-gaussian:beta=2", "bg-cts", "cts:prior_mean=1,prior_count=3"])
+@pytest.mark.parametrize(
+    "policy", ["lints", "correlated-ts", "cts-gaussian:beta=2", "bg-cts", "cts:prior_mean=1,prior_count=3"]
+)
 def test_draws_have_their_distribution(policy):
     """After one play of each of two actions, the second is chosen with a normal probability."""
     sigma, seen = np.array([[1, 0, 0.8], [0, 1, 0], [0.8, 0, 1]]), np.array([[1.0, 0.9], [-0.5, -0.6]])
     feedback = "sum" if policy == "lints" else "items"
-    env = pa.SemiBandit(pa.Listed(3, [[0, 1], [0, 2]]), pa.Gaussian([0, 0, 0], covariance=sigma), feedback=feedback)
+    env = pa.SemiBandit(
+        pa.Listed(3, [[0, 1], [0, 2]]), pa.Gaussian([0, 0, 0], covariance=sigma), feedback=feedback
+    )
     learner = as_policy(policy).start(env.structure)
     for action, outcomes in zip(([0, 1], [0, 2]), seen):
-        learner.update(action, pa.Feedback([0], [outcomes.sum()]) if policy == "lints" else pa.Feedback(action, outcomes))
+        learner.update(
+            action, pa.Feedback([0], [outcomes.sum()]) if policy == "lints" else pa.Feedback(action, outcomes)
+        )
     level = math.log(3) + 4 * math.log(math.log(3)) + math.log(1 + math.e / 0.01)
     lead, variance = {
         "lints": (-3.0, 2 + 3.6),
@@ -72,7 +82,7 @@ def test_draws_have_their_distribution(policy):
         "bg-cts": (-1.5, 2 * 2.02 * level / math.log(3)),
         "cts": (-1.5 / 4, 2 / 4),
     }[policy.partition(":")[0]]
-    share = np.mean([2 in learner.select() for _ in range(10_000)])
+    share = np.mean([2 in learner.state.select(3, None) for _ in range(10_000)])
     assert share == pytest.approx(stats.norm.cdf(lead / variance**0.5), abs=0.015)
 
 
@@ -125,7 +135,9 @@ def test_cucb_v_plays_its_index():
 
 
 def test_proxy_variances_match_enumeration():
-    expected = [max(np.abs(COVARIANCE[item, x]).sum() for x in PAIRS.actions if item in x) for item in range(5)]
+    expected = [
+        max(np.abs(COVARIANCE[item, x]).sum() for x in PAIRS.actions if item in x) for item in range(5)
+    ]
     assert proxy_variances(PAIRS.structure) == pytest.approx(expected)
 
 
@@ -169,12 +181,15 @@ def test_a_copy_goes_on_as_the_original(policy):
 @pytest.mark.parametrize("env", [ARMS, PAIRS, SUMS], ids=["arms", "pairs", "sums"])
 def test_track_and_stop_is_right_and_near_its_bound(env):
     result = pa.identify(env, by="actions", delta=1e-40, runs=2)
-    assert result.certified.all() and not result.wrong.any()
+    assert result.certified.all()
+    assert not result.wrong.any()
     assert result.least_samples < result.samples.mean() < 3 * result.least_samples
 
 
 def test_a_live_search_asks_for_whole_actions():
-    search = pa.TrackAndStop(by="actions").start(pa.SemiBanditStructure(pa.MSets(3, 2, exact=True), family="bernoulli"))
+    search = pa.TrackAndStop(by="actions").start(
+        pa.SemiBanditStructure(pa.MSets(3, 2, exact=True), family="bernoulli")
+    )
     with pytest.raises(pa.InputError, match="Got 1 outcomes"):
         search.tell(search.ask(), 1)
     while not search.done:
@@ -184,4 +199,4 @@ def test_a_live_search_asks_for_whole_actions():
 
 def test_a_tie_is_never_certified():
     env = pa.SemiBandit(pa.MSets(3, 2, exact=True), pa.Gaussian([1, 0.5, 0.5]), feedback="sum")
-    assert pa.identify(env, budget=3000).statuses == ["not-certified"]
+    assert pa.identify(env, max_samples=3000).statuses == ["not-certified"]
