@@ -71,6 +71,7 @@ def _lower_bounds():
         {"horizon": HORIZON, "worst_case_regret": 2000, "mean_range": (0, 1)},
     ):
         yield "GraphBandit", "gaussian-graph", options, 2, "SciPy LP"
+    yield "StructuredBandit", "linear-arms", {}, 2, None
     yield "CorrelatedStructure", "correlated-matchings", {}, None, None
     yield "SumStructure", "summed-matchings", {}, None, None
     yield "Cascade", "cascade", {}, 1, None

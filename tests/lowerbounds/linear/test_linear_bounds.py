@@ -174,8 +174,12 @@ def test_a_set_that_is_not_listed_gets_an_interval(which, feedback, ends, monkey
     bound = BOUNDS[which](env())
     assert bound.status == "inexact"
     assert bound.verify()
-    assert bound.lower <= exact.lower <= exact.upper <= bound.upper < bound.lower * (
-        100 if feedback == "sum" else 1.6
+    assert (
+        bound.lower
+        <= exact.lower
+        <= exact.upper
+        <= bound.upper
+        < bound.lower * (100 if feedback == "sum" else 1.6)
     )
 
 
