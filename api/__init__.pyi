@@ -32,17 +32,19 @@ from .envs.triggered.kmax import KMax, KMaxStructure
 from .envs.triggered.seeds import InfluenceStructure
 from .envs.triggered.utility import ExpectedUtility, UtilityStructure
 from .experiments.adapters import to_gymnasium
+from .experiments.compare.comparison import Comparison, compare
 from .experiments.contract import check
 from .experiments.figures.allocation import plot_allocation
 from .experiments.figures.convergence import plot_convergence
 from .experiments.figures.feedback_graph import draw_graph
+from .experiments.figures.history import plot_plays_over_time
 from .experiments.identify import Identification, identify
 from .experiments.logs.replay import replay
 from .experiments.logs.result import Replay
 from .experiments.result import Result
 from .experiments.simulate import simulate
 from .experiments.storage.loading import load_results
-from .experiments.sweep import run_experiment
+from .experiments.sweep import run_experiment, sweep
 from .experiments.sweep_result import Sweep
 from .experiments.validate import Audit, validate
 from .lowerbounds.dispatch import lower_bound
@@ -184,6 +186,7 @@ __all__ = [
     "ClusterKLUCB",
     "CombCascade",
     "CombExp",
+    "Comparison",
     "ContextualCascade",
     "ContextualCascadeStructure",
     "CorrelatedStructure",
@@ -291,6 +294,7 @@ __all__ = [
     "VaryingStructure",
     "bandit_structure",
     "check",
+    "compare",
     "compiled",
     "draw_graph",
     "drift_bound",
@@ -315,6 +319,7 @@ __all__ = [
     "pac_sample_bound",
     "plot_allocation",
     "plot_convergence",
+    "plot_plays_over_time",
     "read_graph",
     "read_log",
     "read_table",
@@ -325,6 +330,7 @@ __all__ = [
     "sample_bound",
     "save",
     "simulate",
+    "sweep",
     "to_gymnasium",
     "validate",
     "value_loss",

@@ -1,6 +1,7 @@
 """The command line. Each command is the ``command`` of a module in ``polyarm.commands``."""
 
 import atexit
+import contextlib
 import gc
 import importlib
 import io
@@ -28,6 +29,24 @@ _GRACE_SECONDS = 1.5
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
+def _import(_: click.Context, __: click.Parameter, files: tuple[str, ...]) -> None:
+    for file in files:
+        from .experiments.imports import import_file
+
+        with contextlib.redirect_stdout(sys.stderr):
+            import_file(file)
+
+
+_IMPORT = click.Option(
+    ["--import", "imports"],
+    metavar="FILE.py",
+    multiple=True,
+    expose_value=False,
+    callback=_import,
+    help="Run this Python file first, to name its policies and problems; repeatable.",
+)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
@@ -36,6 +55,8 @@ class _Commands(click.Group):
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        if _IMPORT not in command.params:
+            command.params.append(_IMPORT)
         return command
 
     def invoke(self, ctx: click.Context) -> None:
@@ -59,7 +80,7 @@ class _Commands(click.Group):
 def cli() -> None:
     """Certified lower bounds, exact oracles and fast policies for structured bandits.
 
-    FILE is an instance file, or the name of a packaged example.
+    FILE is an instance file, or the name of a packaged example or of a problem from --import.
     """
 
 

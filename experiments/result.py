@@ -1,5 +1,6 @@
 """The outcome of a simulation."""
 
+import html
 import math
 import os
 from collections.abc import Mapping
@@ -11,8 +12,10 @@ import numpy as np
 from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from ..envs.problem import Problem
+from ..lowerbounds.meaning import ASYMPTOTIC_MEANING
 from .rounds import Runs
-from .tables import Tabular, write_csv
+from .slopes import Constant, late_slopes, late_start
+from .tables import Tabular, render, with_error, write_csv
 
 
 def standard_error(samples: Floats) -> Floats:
@@ -29,14 +32,19 @@ def half_width(samples: Floats, level: float = 0.95) -> Floats:
     return np.asarray(stdtrit(max(len(samples) - 1, 1), (1 + level) / 2) * standard_error(samples))
 
 
-def confidence_interval(regrets: Floats) -> tuple[Floats, Floats]:
-    """Return the ends of a 95% interval for the mean regret over the first axis.
+def confidence_interval(regrets: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
+    """Return the ends of an interval for the mean regret over the first axis.
 
     Regret is skewed: a rare run that is misled early adds much to the mean, and Student's interval is too low
     whenever the sample lacks one. So its upper end is raised as if two more runs were as bad as the worst.
     """
-    mean, width = regrets.mean(axis=0), half_width(regrets)
+    mean, width = regrets.mean(axis=0), half_width(regrets, level)
     return mean - width, mean + width + 2 * (regrets.max(axis=0) - mean) / len(regrets)
+
+
+def estimate(samples: Floats) -> tuple[float, float]:
+    """Return the mean of some runs, and its standard error."""
+    return float(samples.mean()), float(standard_error(samples))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,6 +100,15 @@ class Result(Tabular):
             raise InputError("Approximation regret needs an (alpha, beta)-oracle and a known optimum.")
         return {label: regret + offset * self.checkpoints for label, regret in self.regret.items()}
 
+    @property
+    def late_slopes(self) -> dict[str, Floats]:
+        """Each run's (R(T) − R(s)) / ln(T / s), where s is the last checkpoint up to a quarter of T."""
+        return {label: late_slopes(regret, self.checkpoints) for label, regret in self.regret.items()}
+
+    def slopes(self, bound: Any) -> "Slopes":
+        """Return a table of each policy's late slope over a lower bound's constant C, with its error."""
+        return Slopes(self, Constant.of_bound(bound))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the regret at the horizon, as ``polyarm run --json`` prints it."""
         finals = {label: regret[:, -1] for label, regret in self.regret.items()}
@@ -135,15 +152,33 @@ class Result(Tabular):
         """Write `to_frame` as CSV."""
         write_csv(self.to_frame(curves=curves), path)
 
-    def plot(self, bound: Any = None, *, ax: Any = None, log: bool = False) -> Any:
-        """Draw mean regret with 95% confidence bands, and return the Matplotlib axis.
+    def plot(
+        self,
+        bound: Any = None,
+        *,
+        ax: Any = None,
+        log: bool | None = None,
+        slope: bool = True,
+        band: str = "mean",
+    ) -> Any:
+        """Draw regret against the round, and return the Matplotlib axis.
 
-        ``bound`` is a lower bound, drawn as C ln t; a function of t; or a list or dictionary of these.
-        The upper bound of a policy that is tuned to the horizon is drawn for this run's horizon.
+        Parameters
+        ----------
+        bound : optional
+            A lower bound; a function of t; or a list or dictionary of these. The upper bound of a policy that
+            is tuned to the horizon is drawn for this run's horizon.
+        log : bool, optional
+            Whether rounds have a logarithmic axis. By default they do if slopes are compared.
+        slope : bool
+            Whether an asymptotic bound is drawn as the slope C, from the late start of each curve, with the
+            ratio of the slopes in the legend. If not, it is the curve C ln t.
+        band : {"mean", "quantiles"}
+            The mean with its 95% interval, or the median with the middle 80% of the runs.
         """
         from .figures.plots import plot_regret
 
-        return plot_regret(self, bound, ax=ax, log=log)
+        return plot_regret(self, bound, ax=ax, log=log, slope=slope, band=band)
 
     def plot_spread(self, *, ax: Any = None) -> Any:
         """Draw the spread of final regret: each run, with the quartiles and the mean."""
@@ -158,13 +193,67 @@ class Result(Tabular):
         return plot_plays(self, bound, ax)
 
     def _table(self, style: str) -> str:
-        from tabulate import tabulate
+        headers = ["policy", "runs", f"regret at {self.horizon:,} against the {self.reference}"]
+        headers += ["standard error"] * (style != "latex") + ["µs a round"]
+        rows = [
+            [
+                label,
+                len(regret),
+                *regret_cells(*estimate(regret[:, -1]), style),
+                f"{1e6 * self.seconds[label].mean() / self.horizon:.3g}",
+            ]
+            for label, regret in self.regret.items()
+        ]
+        return render(headers, rows, style)
 
-        rows = []
-        for label, row in self.to_dict()["policies"].items():
-            error = "" if math.isnan(row["sem"]) else f"{row['sem']:.3g}"
-            microseconds = 1e6 * self.seconds[label].mean() / self.horizon
-            rows.append([label, len(row["regrets"]), f"{row['mean']:.6g}", error, f"{microseconds:.3g}"])
-        regret = f"regret at {self.horizon:,} against the {self.reference}"
-        headers = ["policy", "runs", regret, "standard error", "µs a round"]
-        return str(tabulate(rows, headers, tablefmt=style, disable_numparse=True))
+
+def regret_cells(mean: float, error: float, style: str) -> list[str]:
+    """Return a mean and its standard error: in one rounded cell for a paper, and otherwise in two."""
+    if style == "latex":
+        return [with_error(mean, error)]
+    return [f"{mean:.6g}", "" if math.isnan(error) else f"{error:.3g}"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Slopes(Tabular):
+    """A result beside the constant C of a lower bound. A ratio near 1 is the best that can last."""
+
+    result: Result
+    constant: Constant
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return `Result.to_dict`, with the bound's interval and each policy's late slope."""
+        report = self.result.to_dict() | {"bound": dict(zip(("lower", "upper"), self.constant))}
+        for label, slopes in self.result.late_slopes.items():
+            report["policies"][label] |= dict(zip(("late_slope", "late_slope_sem"), estimate(slopes)))
+        return report
+
+    def _table(self, style: str) -> str:
+        result = self.result
+        since = result.checkpoints[late_start(result.checkpoints)]
+        headers = [
+            "policy",
+            "runs",
+            f"regret at {result.horizon:,}",
+            f"slope from {since:,}",
+            "C",
+            "slope / C",
+        ]
+        rows = [
+            [
+                label,
+                len(slopes),
+                with_error(*estimate(result.regret[label][:, -1])),
+                with_error(*estimate(slopes)),
+                str(self.constant),
+                self.constant.ratio(*estimate(slopes)),
+            ]
+            for label, slopes in result.late_slopes.items()
+        ]
+        return render(headers, rows, style) + meaning_of_constant(style)
+
+
+def meaning_of_constant(style: str) -> str:
+    """Return the line under a table that has a column C."""
+    text = f"C is {ASYMPTOTIC_MEANING}."
+    return {"simple": f"\n\n{text}", "html": f"<p>{html.escape(text)}</p>"}.get(style, "")

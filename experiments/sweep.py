@@ -1,10 +1,11 @@
-"""Experiment files: several instances and policies, over a grid of parameters."""
+"""Experiments: several instances and policies, over a grid of parameters."""
 
 import dataclasses
+import inspect
 import itertools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,12 +15,23 @@ from ..core.arrays import integer
 from ..core.errors import InputError, unknown
 from ..core.seeding import checked_seed
 from ..envs.files import load
-from ..envs.files.instances import locate
+from ..envs.files.instances import imported, locate
 from ..envs.files.schema import Spec, parse
 from ..envs.files.text import about, as_path, read_document
 from ..envs.problem import Problem
 from ..policies.base import Policy, as_text
-from .simulate import attempt, checked_checkpoints, labelled, report_failures, require_bytes, result_bytes
+from .drawn import Drawn, made_by
+from .simulate import (
+    Policies,
+    attempt,
+    checked_checkpoints,
+    labelled,
+    report_failures,
+    require_bytes,
+    result_bytes,
+)
+from .slopes import Constant
+from .storage.constants import store_constant
 from .storage.store import claim, describe_problem
 from .sweep_result import Cell, Sweep
 
@@ -37,6 +49,7 @@ class ExperimentSpec(Spec):
     horizon: int | None = None
     runs: int = 1
     seed: int = 0
+    bound: bool = True
     grid: dict[str, Any] = {}  # noqa: RUF012
 
 
@@ -59,6 +72,8 @@ def _file(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
 
 def is_experiment(file: str) -> bool:
     """Return whether a file is an experiment, and not an instance."""
+    if imported(file) is not file:
+        return False
     with about(path := locate(_file(file))):
         table = read_document(path)
     return table.get("kind") == "experiment" or "instances" in table
@@ -92,8 +107,32 @@ def _with(table: Any, path: list[str], value: Any) -> Any:
     return {**table, path[0]: _with(table.get(path[0], {}), path[1:], value)}
 
 
-def _instance(source: Any, folder: Path, settings: Mapping[str, Any]) -> Problem:
-    changes = {key.removeprefix(_INSTANCE): value for key, value in settings.items() if key != "horizon"}
+def _parameters(source: Any) -> set[str]:
+    return set(inspect.signature(source).parameters) if callable(source) else set()
+
+
+def _from_function(function: Callable[..., Any], settings: Mapping[str, Any], seed: int) -> Problem:
+    names = _parameters(function)
+    arguments = {
+        key.removeprefix(_INSTANCE): value
+        for key, value in settings.items()
+        if key in names or key.startswith(_INSTANCE)
+    }
+    try:
+        inspect.signature(function).bind(**arguments, **({"rng": None} if "rng" in names else {}))
+    except TypeError as error:
+        raise InputError(
+            f"The grid does not fit {getattr(function, '__name__', function)}: {error}."
+        ) from None
+    return Drawn(function, arguments, seed) if "rng" in names else made_by(function, arguments)
+
+
+def _instance(source: Any, folder: Path, settings: Mapping[str, Any], seed: int) -> Problem:
+    if callable(source):
+        return _from_function(source, settings, seed)
+    changes = {
+        key.removeprefix(_INSTANCE): value for key, value in settings.items() if key.startswith(_INSTANCE)
+    }
     if changes and isinstance(source, Problem):
         source = source.spec()
     elif changes and not isinstance(source, Mapping):
@@ -104,13 +143,13 @@ def _instance(source: Any, folder: Path, settings: Mapping[str, Any]) -> Problem
     return load(source, folder=folder)
 
 
-def _variants(policies: list[str], grid: Mapping[str, list[Any]]) -> tuple[dict[str, Policy], dict[str, Any]]:
+def _variants(policies: Policies, grid: Mapping[str, list[Any]]) -> tuple[dict[str, Policy], dict[str, Any]]:
     """Return each policy at each point of the parameters that it has, and what each label stands for."""
     variants, origins, known = {}, {}, {"horizon"}
     swept: set[str] = set()
     for text, policy in labelled(policies).items():
         fields = {field.name for field in dataclasses.fields(policy)}
-        settings = text.partition(":")[2].replace("-", "_")
+        settings = ",".join(each.partition(":")[2] for each in (text, policy.label)).replace("-", "_")
         typed = {setting.partition("=")[0].strip() for setting in settings.split(",")}
         known |= fields
         swept |= fields - typed
@@ -128,10 +167,13 @@ def _variants(policies: list[str], grid: Mapping[str, list[Any]]) -> tuple[dict[
     return variants, origins
 
 
-def _plan(spec: ExperimentSpec, folder: Path) -> list[_Planned]:
+def _plan(spec: ExperimentSpec, listed: Policies, folder: Path) -> list[_Planned]:
     grid, instances = _flat(spec.grid), spec.instances
     if isinstance(instances, list | tuple):
-        named = {each if isinstance(each, str) else f"instance {k}": each for k, each in enumerate(instances)}
+        named = {
+            each if isinstance(each, str) else getattr(each, "__name__", f"instance {k}"): each
+            for k, each in enumerate(instances)
+        }
         instances = named if len(named) == len(instances) else None
     if not isinstance(instances, Mapping) or not instances:
         raise InputError(
@@ -141,14 +183,20 @@ def _plan(spec: ExperimentSpec, folder: Path) -> list[_Planned]:
         raise InputError(f"The grid has {size:,} points, and the limit is {MOST_GRID_POINTS:,}.")
     if (spec.horizon is None) == ("horizon" not in grid):
         raise InputError("Give the horizon once: as the key 'horizon', or in the grid.")
-    outer = {key: values for key, values in grid.items() if key == "horizon" or key.startswith(_INSTANCE)}
-    policies, origins = _variants(spec.policies, {key: grid[key] for key in grid if key not in outer})
+    instances = {name: imported(source, folder) for name, source in instances.items()}
+    arguments = {name for source in instances.values() for name in _parameters(source)} & grid.keys()
+    for key in arguments & {
+        field.name for each in labelled(listed).values() for field in dataclasses.fields(each)
+    }:
+        raise InputError(f"Both an instance and a policy have the parameter {key}. Write {_INSTANCE}{key}.")
+    outer = {key: grid[key] for key in grid if key in {"horizon", *arguments} or key.startswith(_INSTANCE)}
+    policies, origins = _variants(listed, {key: grid[key] for key in grid if key not in outer})
     plan = []
     for (name, source), settings in itertools.product(instances.items(), _points(outer)):
-        problem = _instance(source, folder, settings)
+        horizon = int(checked_checkpoints(settings.get("horizon", spec.horizon), None)[-1])
+        problem = _instance(source, folder, settings | {"horizon": horizon}, checked_seed(spec.seed))
         for policy in policies.values():
             policy.require_fit(problem.structure)
-        horizon = int(checked_checkpoints(settings.get("horizon", spec.horizon), None)[-1])
         plan.append(_Planned(Cell(str(name), settings, origins), problem, policies, horizon))
     return plan
 
@@ -159,34 +207,35 @@ def run_experiment(
     horizon: int | None = None,
     runs: int | None = None,
     seed: int | None = None,
+    bound: bool | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Sweep:
     """Run an experiment file, a packaged one by name, or a dictionary with the same keys.
 
     All of it is checked before any run.
-    ``horizon``, ``runs`` and ``seed`` replace the file's. The other options are those of `simulate`.
+    ``horizon``, ``runs``, ``seed`` and ``bound`` replace the file's. Other options are those of `simulate`.
     A policy that fails in a cell is left out there, and is listed in ``failures``.
     """
     given = {
         key: value
-        for key, value in {"horizon": horizon, "runs": runs, "seed": seed}.items()
+        for key, value in {"horizon": horizon, "runs": runs, "seed": seed, "bound": bound}.items()
         if value is not None
     }
     if isinstance(source, Mapping):
-        spec = parse(ExperimentSpec, {**source, **given})
-        plan = _plan(spec, Path())
+        objects: dict[str, Any] = {"policies": []} if "policies" in source else {}
+        spec = parse(ExperimentSpec, {**source, **given, **objects})
+        plan = _plan(spec, source["policies"], Path())
     else:
         with about(path := as_path(_file(source))):
             spec = parse(ExperimentSpec, read_document(path) | given)
-        plan = _plan(spec, path.parent)
+        plan = _plan(spec, spec.policies, path.parent)
     runs = integer(spec.runs, "runs", least=1)
     sizes = (
         result_bytes(problem, len(policies), checked_checkpoints(rounds, options.get("checkpoints")), runs)
         for _, problem, policies, rounds in plan
     )
     require_bytes(sum(sizes), runs)
-    checked_seed(spec.seed)
     if out is not None:
         specification = {
             "cells": [each.cell._asdict() for each in plan],
@@ -196,12 +245,53 @@ def run_experiment(
             "seed": spec.seed,
         }
         claim(as_path(out), specification)
-    results = []
+    results, constants = [], []
     for k, (cell, problem, policies, rounds) in enumerate(plan):
         folder = None if out is None else as_path(out) / f"cell-{k}"
         results.append(
             (cell, attempt(problem, policies, rounds, runs=spec.runs, seed=spec.seed, out=folder, **options))
         )
-    sweep = Sweep(list(_flat(spec.grid)), results)
-    report_failures(sweep.failures, any(result.regret for _, result in results))
-    return sweep
+        constants.append(_constant(problem, runs) if spec.bound else None)
+        if folder is not None:
+            store_constant(folder, constants[-1])
+    result = Sweep(list(_flat(spec.grid)), results, constants)
+    report_failures(result.failures, any(each.regret for _, each in results))
+    return result
+
+
+def _constant(problem: Problem, runs: int) -> Constant | None:
+    drawn = [problem.of_run(run) for run in range(runs)] if hasattr(problem, "of_run") else [problem]
+    return Constant.of_problems(drawn)
+
+
+def sweep(
+    instance: Any,
+    policies: Policies,
+    horizon: int | None = None,
+    *,
+    grid: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Sweep:
+    """Run policies at each point of a grid, and compute the lower bound there.
+
+    Parameters
+    ----------
+    instance : function, problem or file
+        A function returns the problem for some keys of the grid, and may take ``horizon``. If it takes
+        ``rng``, a NumPy generator, then each run has a new instance, which all policies share.
+    policies, horizon
+        As in `simulate`. Leave out the horizon if the grid has it.
+    grid : dict of lists
+        Values for the function's arguments, for the policies' parameters, or for ``horizon``.
+    **options
+        Those of `run_experiment`, such as ``runs``, ``jobs``, ``out`` and ``bound=False``.
+
+    Examples
+    --------
+    >>> def two_arms(gap):
+    ...     return pa.Bandit(pa.Gaussian([gap, 0.0], sd=1))
+    >>> [round(row["bound"]) for row in pa.sweep(two_arms, "ucb1", 100, grid={"gap": [0.5, 1]}).rows()]
+    [4, 2]
+    """
+    experiment = {"instances": [instance], "policies": policies, "grid": dict(grid or {})}
+    return run_experiment(experiment, horizon=horizon, **options)

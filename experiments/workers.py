@@ -86,15 +86,18 @@ class _Batches:
         return batch
 
 
+def active_client() -> Any:
+    """Return the Dask client that this process has started, or None."""
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
+
+
 def _client(scheduler: Any, jobs: int | None, stack: ExitStack) -> Any:
     """Return the Dask client to use: the one named, or the active one unless ``jobs`` asks for local work."""
     if scheduler is None:
-        if jobs is not None or "distributed" not in sys.modules:
-            return None
-        try:
-            return sys.modules["distributed"].default_client()
-        except ValueError:
-            return None
+        return active_client() if jobs is None else None
     if not isinstance(scheduler, str):
         return scheduler
     try:

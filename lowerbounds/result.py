@@ -11,6 +11,7 @@ import numpy as np
 from ..core.errors import CertificateError
 from ..envs.files.text import about, as_path
 from ..envs.files.writing import as_json, json_data
+from .meaning import meaning
 from .proof import Allocation, Certificate, demand
 
 Status = Literal["optimal", "inexact", "time-limit", "iteration-limit", "interrupted", "infinite"]
@@ -99,6 +100,11 @@ class LowerBound:
         return self.certificate.model(self.problem)
 
     @property
+    def meaning(self) -> str:
+        """What the bound says, in one line."""
+        return meaning(self.unit)
+
+    @property
     def width(self) -> float:
         """The interval's width, relative to its lower end."""
         return relative_width(self.lower, self.upper)
@@ -171,6 +177,7 @@ class LowerBound:
             return str(owner.describe(items)) if whole and items in owner else _cell(items, labels)
 
         facts = {
+            "meaning": self.meaning,
             "interval": f"[{self.lower:.8g}, {self.upper:.8g}]",
             "model": self.model,
             "status": f"{self.status} (relative width {self.width:.2g})",

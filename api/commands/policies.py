@@ -1,7 +1,7 @@
 """``polyarm policies``."""
 
-import dataclasses
 import json
+from dataclasses import MISSING, asdict, fields
 
 import click
 
@@ -15,20 +15,26 @@ def command(file: str | None, as_json: bool) -> None:
     """List the policies that fit a problem, with their parameters."""
     from tabulate import tabulate
 
+    from ..core.frozen import is_built_in
     from ..envs.files import load
-    from ..policies.base import as_text, fitting, named_policies
+    from ..policies.base import as_text, named_policies
 
-    policies = (
-        fitting(load(file).structure) if file else {name: cls() for name, cls in named_policies().items()}
-    )
-    defaults = {name: dataclasses.asdict(policy) for name, policy in policies.items()}
+    policies = {
+        name: cls()
+        for name, cls in named_policies().items()
+        if all(field.default is not MISSING or field.default_factory is not MISSING for field in fields(cls))
+    }
+    if file:
+        structure = load(file).structure
+        policies = {name: policy for name, policy in policies.items() if policy.misfit(structure) is None}
+    defaults = {name: asdict(policy) for name, policy in policies.items()}
     if as_json:
         echo(json.dumps({"policies": defaults}, default=as_text))
         return
     rows = [
         [
             name,
-            f"pa.{type(policies[name]).__name__}",
+            ("pa." if is_built_in(cls := type(policies[name])) else "") + cls.__name__,
             ", ".join(f"{k}={as_text(v)}" for k, v in values.items()),
         ]
         for name, values in defaults.items()

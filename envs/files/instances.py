@@ -14,6 +14,15 @@ from .writing import as_json, as_toml
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Problem
 
+IMPORTED: dict[str, Any] = {}
+"""The problems, and the functions that may make them, of the files that ``--import`` has run."""
+
+
+def imported(source: Any, folder: str | os.PathLike[str] = ".") -> Any:
+    """Return the imported problem or function of this name, if no file has it too, or else ``source``."""
+    known = isinstance(source, str) and source in IMPORTED and not Path(folder, source).is_file()
+    return IMPORTED[source] if known else source
+
 
 def load(source: Source, *, folder: str | os.PathLike[str] = ".") -> Problem:
     """Return the problem that an instance file, a dictionary or a packaged example describes.
@@ -32,8 +41,11 @@ def load(source: Source, *, folder: str | os.PathLike[str] = ".") -> Problem:
     >>> load("matching-5x5").actions.n_items
     25
     """
-    if isinstance(source, Problem):
-        return source
+    if isinstance(problem := imported(source, folder), Problem):
+        return problem
+    if callable(problem):
+        raise InputError(f"{source} is a function. List it in the instances of an experiment, or sweep it.")
+    assert not isinstance(source, Problem)
     if isinstance(source, Mapping):
         try:
             return _build(source, Path(folder))
@@ -53,7 +65,7 @@ def locate(source: str | os.PathLike[str], folder: str | os.PathLike[str] = ".")
     if name in example_names() and not os.path.isfile(path):
         return example_path(name)
     if not os.path.exists(path) and name == path.stem:
-        raise unknown("file or example", name, example_names())
+        raise unknown("file or example", name, [*example_names(), *IMPORTED])
     return path
 
 

@@ -11,6 +11,7 @@ from ...envs.files.text import as_path
 from ..result import Result
 from ..rounds import Runs
 from ..sweep_result import Cell, Sweep
+from .constants import read_constant
 from .store import MANIFEST, Store, read_manifest
 
 
@@ -51,11 +52,15 @@ def load_results(folder: str | os.PathLike[str]) -> Result | Sweep:
         if "cells" in specification:
             places = ((cell, folder / f"cell-{k}") for k, cell in enumerate(specification["cells"]))
             cells = [
-                (Cell(**cell), result)
+                (Cell(**cell), result, read_constant(place))
                 for cell, place in places
                 if (place / MANIFEST).exists() and (result := _result(place))
             ]
-            found = Sweep(list(specification["grid"]), cells) if cells else None
+            found = (
+                Sweep(list(specification["grid"]), [each[:2] for each in cells], [each[2] for each in cells])
+                if cells
+                else None
+            )
         else:
             found = _result(folder)
     except (KeyError, TypeError) as error:

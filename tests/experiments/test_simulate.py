@@ -152,7 +152,7 @@ def test_a_set_in_python_runs_under_compiled_policies():
 
 def test_the_plot_shows_each_mean_and_the_bound():
     result = pa.simulate(matching(), ["cucb", "escb"], 500, runs=3)
-    ax = result.plot(bound=pa.lower_bound(matching()))
+    ax = result.plot(bound=pa.lower_bound(matching()), slope=False)
     ends = [line.get_ydata()[-1] for line in ax.lines]
     expected = [*(regret[:, -1].mean() for regret in result.regret.values()), 3.476876 * math.log(500)]
     assert ends == pytest.approx(expected, rel=2e-4)

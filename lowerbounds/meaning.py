@@ -1,0 +1,20 @@
+"""What each kind of lower bound says, in one line."""
+
+ASYMPTOTIC_MEANING = (
+    "the least long-run slope of regret against ln T, for a policy that learns on every instance; "
+    "regret itself may lie below C ln T"
+)
+
+# By the start of a bound's unit.
+_MEANINGS = {
+    "regret per ln T": ASYMPTOTIC_MEANING,
+    "regret at": "the least regret here, at this horizon, for a policy with the stated worst-case regret",
+    "worst-case regret": "any policy has this much regret at this horizon on some instance, perhaps another",
+    "samples": "times kl(δ, 1 − δ) ≈ ln(1/δ), the fewest samples on average for a method that errs with "
+    "chance at most δ on every instance",
+}
+
+
+def meaning(unit: str) -> str:
+    """Return what a bound in this unit says."""
+    return next((text for start, text in _MEANINGS.items() if unit.startswith(start)), f"the least {unit}")
