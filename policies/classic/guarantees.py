@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.families import divergences
 from ...envs.semibandit import SemiBandit
 from ..parts.distances import Distances
 
@@ -10,6 +11,16 @@ from ..parts.distances import Distances
 def gaussian_constant(problem: SemiBandit, gaps: Floats) -> float:
     """Return Σ 2 sd² / gap."""
     return float(2 * np.sum(problem.structure.sd[gaps > 0] ** 2 / gaps[gaps > 0]))
+
+
+def family_constant(problem: SemiBandit, gaps: Floats) -> float:
+    """Return Σ gap / d(mean, best mean), in the divergence of Poisson or exponential rewards."""
+    means, gaps = problem.means[gaps > 0], gaps[gaps > 0]
+    return float(
+        np.sum(
+            gaps / divergences(problem.structure.reward_family, means, -gaps if problem.minimize else gaps)
+        )
+    )
 
 
 def bounded_constant(

@@ -16,7 +16,8 @@ from ..base import State
 from ..parts.arms import ArmPolicy, ArmSet, Payoff, UnitArmPolicy, all_arms, payoff
 from ..parts.distances import EXACT_KL, NAMES, Distances, exploration_level, named_distances, step_distances
 from ..parts.leaders import KLLeaders, kl_leaders
-from .guarantees import bounded_constant, gaussian_constant
+from .guarantees import bounded_constant, family_constant, gaussian_constant
+from .positive import positive_state
 from .ucb import ucb_state
 
 # The indexes of lb and t stay above the mean however often an arm is played.
@@ -73,6 +74,8 @@ class DistancePolicy(UnitArmPolicy):
     def _guarantee(self, problem: Any) -> RegretCurve:
         gaps = arm_gaps(problem)
         name = self.label + ", proved for c ≥ 3" * (self.c < 3)
+        if not problem.structure.sub_gaussian:
+            return logarithmic_curve(name, family_constant(problem, gaps))
         if _unbounded(problem.structure):
             return logarithmic_curve(name, gaussian_constant(problem, gaps))
         return logarithmic_curve(name, bounded_constant(problem, gaps, self.rule))
@@ -86,8 +89,8 @@ def _unbounded(structure: Structure) -> bool:
 class KLUCB(DistancePolicy):
     """Play each arm once, then the largest q with count · kl(mean, q) ≤ ln t + c ln max(1, ln t).
 
-    After Garivier and Cappé (2011). Rewards in [0, 1] use the Bernoulli divergence, and unbounded ones (q -
-    mean)² / (2 sd²).
+    After Garivier and Cappé (2011). Rewards in [0, 1] use the Bernoulli divergence, Poisson and exponential
+    ones their own, and other unbounded ones (q - mean)² / (2 sd²).
 
     Parameters
     ----------
@@ -96,11 +99,14 @@ class KLUCB(DistancePolicy):
     """
 
     name = "kl-ucb"
+    any_family = True
 
     def refusal(self, structure: Structure) -> str | None:
         return ArmPolicy.refusal(self, structure) if _unbounded(structure) else super().refusal(structure)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
+        if not structure.sub_gaussian:
+            return positive_state(structure, rng, self.c)
         if _unbounded(structure):
             return ucb_state(structure, math.sqrt(2) * structure.sd, float(self.c), rng)
         return super().state(structure, horizon, rng)

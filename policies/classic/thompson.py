@@ -9,10 +9,12 @@ from ...core.arrays import Floats, Ints
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ...lowerbounds.guarantees.curves import RegretCurve, arm_gaps, logarithmic_curve
+from ..base import State
 from ..parts.arms import ArmPolicy, own_position, payoff
 from ..parts.distances import EXACT_KL
 from ..parts.posterior import Posterior, prior
 from .guarantees import bounded_constant, gaussian_constant
+from .positive import positive_state
 
 
 @compiled
@@ -38,12 +40,16 @@ class Thompson(ArmPolicy):
 
     After Agrawal and Goyal (2012). Bounded rewards have a Beta(1, 1) prior on their support, and an outcome
     inside it is rounded to one of its ends at random. Other rewards have a flat prior: each arm is played
-    once, and then drawn from N(mean, sd² / count).
+    once, and then drawn from N(mean, sd² / count). Poisson and exponential rewards have Jeffreys' prior,
+    so a mean is drawn as Gamma(sum + ½) / count, or as sum / Gamma(count).
     """
 
     name = "thompson"
+    any_family = True
 
-    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> ThompsonState:
+    def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
+        if not structure.sub_gaussian:
+            return positive_state(structure, rng)
         draws, action = np.zeros(structure.n_items), np.zeros(1, np.int64)
         return ThompsonState(payoff(structure).sign, prior(structure), draws, action, rng)
 
