@@ -14,9 +14,14 @@ from .envs.logs.fitted import Fitted
 from .envs.logs.log import Log
 from .envs.logs.read import read_log
 from .envs.means.base import MeansSet
+from .envs.means.convex import ConvexSet
+from .envs.means.finite import FiniteSet
 from .envs.means.linear import Linear
 from .envs.means.lipschitz import Lipschitz
 from .envs.means.multimodal import Multimodal, Unimodal
+from .envs.means.polyhedron import Polyhedron
+from .envs.means.sparse import Sparse
+from .envs.means.union import Union
 from .envs.monitoring import MonitoringStructure, PartialMonitoring
 from .envs.online_greedy import GreedyProblem, GreedyStructure, PrefixFeedback
 from .envs.problem import Feedback, Problem, Structure
@@ -62,6 +67,7 @@ from .lowerbounds.guarantees.functions import RegretBound, RegretBounds
 from .lowerbounds.guarantees.pac import pac_sample_bound
 from .lowerbounds.result import LowerBound
 from .lowerbounds.saved import load_bound
+from .lowerbounds.sensitivity import Sensitivity, sensitivity
 from .oracles.backends.recording import record_models
 from .oracles.exploration.stratified import Stratified
 from .oracles.graphs.graph import FeedbackGraph
@@ -189,6 +195,7 @@ __all__ = [
     "Comparison",
     "ContextualCascade",
     "ContextualCascadeStructure",
+    "ConvexSet",
     "CorrelatedStructure",
     "CorrelatedTS",
     "Coverage",
@@ -205,6 +212,7 @@ __all__ = [
     "Feedback",
     "FeedbackGraph",
     "Finite",
+    "FiniteSet",
     "Fitted",
     "Fixed",
     "Flipping",
@@ -252,6 +260,7 @@ __all__ = [
     "Piecewise",
     "Poisson",
     "Policy",
+    "Polyhedron",
     "Polytope",
     "PrefixFeedback",
     "Problem",
@@ -269,9 +278,11 @@ __all__ = [
     "Search",
     "SemiBandit",
     "SemiBanditStructure",
+    "Sensitivity",
     "SideObservations",
     "SolverError",
     "SpanningTrees",
+    "Sparse",
     "Stratified",
     "Structure",
     "StructuredBandit",
@@ -289,6 +300,7 @@ __all__ = [
     "UCBoostEpsilon",
     "Uniform",
     "Unimodal",
+    "Union",
     "UtilityStructure",
     "VaryingGraphBandit",
     "VaryingStructure",
@@ -329,6 +341,7 @@ __all__ = [
     "run_experiment",
     "sample_bound",
     "save",
+    "sensitivity",
     "simulate",
     "sweep",
     "to_gymnasium",

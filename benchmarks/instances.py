@@ -294,6 +294,14 @@ def _linear_arms(rng, shape):
     return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
 
 
+@_kind("lipschitz-arms", 10, 50, 500)
+def _lipschitz_arms(rng, n):
+    points = rng.random(n)
+    rewards = {"family": "bernoulli", "means": (0.8 - abs(points - rng.random()) / 2).tolist()}
+    structure = {"kind": "lipschitz", "points": points.tolist(), "constant": 1}
+    return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
+
+
 @_kind("correlated-matchings", 9, 25, 36)
 def _correlated_matchings(rng, d):
     factors = rng.standard_normal((d, 3))

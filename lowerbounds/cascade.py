@@ -19,7 +19,7 @@ from .proof import Allocation
 
 @register_program(CascadeStructure)
 class CascadeProgram(ClosedForm):
-    """An item below the K best must rise to μ_K."""
+    """An item below the K best must rise to μ_K. With a lift it rises further, and still alone."""
 
     def __init__(self, structure: CascadeStructure, means: Floats, lift: float = 0.0) -> None:
         if not structure.is_click_list:
@@ -30,9 +30,9 @@ class CascadeProgram(ClosedForm):
         ranking = np.argsort(-means, kind="stable")
         self.best, others = ranking[: structure.slots], ranking[structure.slots :]
         bar, unclicked = means[self.best[-1]], np.prod(1 - means[self.best[:-1]])
-        self.items = others[(bar - means[others] > TIE * bar) & (bar < 1) & (unclicked > 0)]
-        self.shifts = bar - means[self.items]
-        self.gaps = unclicked * self.shifts
+        goal = bar + lift / unclicked if unclicked > 0 else 1.0
+        self.items = others[(bar - means[others] > TIE * bar) & (goal < 1)]
+        self.shifts, self.gaps = goal - means[self.items], unclicked * (bar - means[self.items])
 
     @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
@@ -42,6 +42,14 @@ class CascadeProgram(ClosedForm):
 
     def allocation(self, primal: Primal) -> Allocation:
         return [([int(item), *self.best[:-1].tolist()], rate) for (item,), rate in zip(*primal)]
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        rates, (own, others) = self.start().rates, self.slopes(self.alternatives)
+        regrets, result = rates * self.gaps, np.zeros(len(self.means))
+        result[self.items] = -regrets * (1 / self.shifts + rates * own)
+        result[self.best[-1]] = regrets @ (1 / self.shifts - rates * others)
+        result[self.best[:-1]] = -regrets.sum() / (1 - self.means[self.best[:-1]])
+        return result
 
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         return {"best_action": self.best}

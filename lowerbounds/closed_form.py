@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..oracles.backends import is_back_end
-from .batch import Batch
+from .batch import Batch, sums
 from .items import ItemProgram
 from .program import Alternatives, Dual, Pricing, Primal, Separation
 from .proof import AGREEMENT, demand
@@ -28,6 +28,8 @@ class ClosedForm(ItemProgram):
     items: Ints
     shifts: Floats
     gaps: Floats
+    leaving: Any = None
+    """If γ_i is just the distance from item i's mean to another's, that other item; or −1 for a mean of 0."""
 
     @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
@@ -75,3 +77,12 @@ class ClosedForm(ItemProgram):
         tracker.offer_upper(regrets.sum(), primal)
         tracker.offer_lower(regrets.sum(), Dual(self.alternatives, regrets))
         return True
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        if self.leaving is None:
+            return super().derivatives(primal, dual)
+        rates, (own, others), d = self.start().rates, self.slopes(self.alternatives), len(self.means)
+        regrets = rates * self.gaps
+        result = sums(self.leaving % (d + 1), regrets * (1 / self.shifts - rates * others), d + 1)[:d]
+        result[self.items] -= regrets * (1 / self.shifts + rates * own)
+        return result

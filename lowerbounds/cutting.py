@@ -68,7 +68,7 @@ def cutting_planes(program: Program, tracker: Tracker, solver: str) -> None:
 
 def offer_primal(program: Program, tracker: Tracker, primal: Primal) -> Separation:
     """Scale an allocation until it is just feasible, and offer its cost. Return what separation found."""
-    found = program.separate(primal)
+    found = program.separate(primal := program.padded(primal))
     if found.floor > 0:
         rates = primal.rates / found.floor
         tracker.offer_upper(float(program.costs(primal.actions) @ rates), Primal(primal.actions, rates))

@@ -15,7 +15,7 @@ import inspect
 import math
 import pkgutil
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,6 +28,7 @@ from . import cutting
 from .batch import Batch
 from .bootstrap import with_bootstrap
 from .certificate import ProgramCertificate
+from .horizon import horizon_bound
 from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of
 from .proof import Allocation
 from .result import LowerBound
@@ -57,12 +58,12 @@ def discover() -> None:
 
 
 def program_bound(
-    problem: Any, tracker: Tracker, *, method: str, solver: str, name: str = "regret"
+    problem: Any, tracker: Tracker, *, method: str, solver: str, name: str = "regret", lift: float = 0.0
 ) -> LowerBound:
     """Solve the problem's program of this name, and return the bound with its certificate."""
     program, nothing = None, np.zeros(0)
     with tracker:
-        program = program_of(problem, name)
+        program = program_of(problem, name, lift)
         with tracker.aiming(program.aim):
             cutting.solve(program, tracker, method, solver)
     dual = tracker.lower_evidence or Dual(NO_ALTERNATIVES, nothing)
@@ -111,7 +112,8 @@ def lower_bound(
     progress : bool, optional
         Show the shrinking interval of a long solve. By default, only in a terminal.
     **options
-        Those of this kind of problem, such as ``horizon`` for a finite-time bound.
+        ``horizon`` and ``worst_case_regret`` give a floor on the regret in so many rounds, for the policies
+        that never have more regret than that. Some kinds of problem have other options.
     """
     discover()
     kinds = type(getattr(problem, "structure", None)), *type(problem).__mro__
@@ -123,9 +125,11 @@ def lower_bound(
     function, methods = (program_bound, ("auto",)) if kind is None else _registered[kind]
     if method not in methods:
         raise unknown(f"method for a {type(problem).__name__}:", method, methods)
-    if options:
-        own = [each for each in list(inspect.signature(function).parameters)[4:] if each != "name"]
-        for name in options.keys() - own:
-            raise unknown(f"option for the bound of a {type(problem).__name__}:", name, own)
-    tracker = Tracker(rtol, time_limit, max_iterations, progress)
-    return function(problem, tracker, method=method, solver=check_solver(solver), **options)
+    own = [each for each in list(inspect.signature(function).parameters)[4:] if each not in ("name", "lift")]
+    finite = ["horizon", "worst_case_regret"] if "horizon" not in own and has_program(problem) else []
+    for name in options.keys() - own - set(finite):
+        raise unknown(f"option for the bound of a {type(problem).__name__}:", name, own + finite)
+    tracker, solver = Tracker(rtol, time_limit, max_iterations, progress), check_solver(solver)
+    if (terms := [options.pop(name, None) for name in finite]).count(None) < len(finite):
+        return horizon_bound(problem, tracker, partial(program_bound, method=method, solver=solver), *terms)
+    return function(problem, tracker, method=method, solver=solver, **options)

@@ -43,6 +43,29 @@ class ItemProgram(Program):
         (items, _), weights = dual
         return sums(items.entries, items.spread(weights) * self.item_divergences(dual[0]), len(self.means))
 
+    @property
+    def least_gap(self) -> float:
+        """That of `start`, which has the cheapest action to show each item that can move."""
+        return float(self.costs(self.start().actions).min(initial=math.inf))
+
+    def slopes(self, alternatives: Alternatives) -> tuple[Floats, Floats]:
+        """Return the derivatives of `item_divergences` in the mean, and in the alternative's mean."""
+        (lists, shifts), family = alternatives, self.structure.reward_family
+        means, moved = self.means[lists.entries], shifts != 0
+        scales = np.where(moved, self.structure.dispersions[lists.entries], 1.0)
+        # In an exponential family, d(a, b) + d(b, a) is (a − b) times the derivative of d in a.
+        both = divergences(family, means, shifts) + divergences(family, means + shifts, -shifts)
+        variances = np.array([family.variance(mean) for mean in (means + shifts).tolist()])
+        return -both / np.where(moved, shifts, 1.0) / scales, shifts / np.where(
+            moved, variances, 1.0
+        ) / scales
+
+    def gap_slopes(self, actions: Batch, amounts: Floats) -> Floats:
+        """Return the derivatives of Σ ``amounts`` Δ_x in the means, if an action earns its items' sum."""
+        slopes = -actions.totals(amounts, len(self.means))
+        slopes[self.best_action] += amounts.sum()
+        return -slopes if self.structure.minimize else slopes
+
 
 class RivalProgram(ItemProgram):
     """An alternative is confusing if its shifts make up the gap of a rival action, as in `Evidence`.
@@ -51,6 +74,12 @@ class RivalProgram(ItemProgram):
     """
 
     evidence: Evidence
+
+    @classmethod
+    def of(cls, problem: Any, lift: float = 0.0) -> Program:
+        from .structured.listed import stand_in
+
+        return (stand_in(problem, cls.name) or cls)(problem.structure, problem.means, lift)
 
     @abstractmethod
     def checked_gaps(self, rivals: Batch) -> Floats:
@@ -65,11 +94,25 @@ class RivalProgram(ItemProgram):
 
     def check_alternatives(self, alternatives: Alternatives) -> None:
         (rivals, shifts), evidence = alternatives, self.evidence
-        gaps, rooms = self.checked_gaps(rivals), evidence.rooms[rivals.entries]
+        gaps, rooms = self.checked_gaps(rivals) + self.lift, evidence.rooms[rivals.entries]
         moves = shifts * evidence.signs[rivals.entries]
         demand(((moves == np.abs(shifts)) & (moves <= rooms)).all(), "a mean is shifted out of its range")
         rounding = 2.0**-50 * rivals.reduce(np.add, np.abs(evidence.means[rivals.entries]) * (moves > 0))
         reached = rivals.reduce(np.add, moves) >= gaps * (1 - AGREEMENT) - rounding
         # Minimising over a closed set is right only if the rival can do better than tie.
         strict = rivals.reduce(np.add, rooms) * (1 - TIE) > gaps + evidence.tie[0]
-        demand((reached & strict & (gaps > 0)).all(), "an alternative does not make its rival best")
+        demand((reached & strict & (gaps > self.lift)).all(), "an alternative does not make its rival best")
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        rivals, weights, signs = dual.alternatives.items, dual.weights, self.evidence.signs
+        counts = self.observations(primal)
+        counts = np.maximum(counts, UNSEEN * counts.max(initial=0.0))
+        alternatives = self.cheapest(rivals, self.checked_gaps(rivals), counts).alternatives
+        own, others = (counts[rivals.entries] * each for each in self.slopes(alternatives))
+        # The multiplier ν of a rival's gap is the slope of any shift that its room does not hold back.
+        nu = weights * rivals.reduce(np.maximum, np.abs(others))
+        moves = rivals.spread(weights) * own + rivals.spread(nu) * signs[rivals.entries] * (own != 0)
+        evidence = sums(rivals.entries, moves, len(counts))
+        if self.unit != Program.unit:  # Samples cost 1, and a rival lists all the items of its gap.
+            return signs * rivals.totals(nu, len(counts)) - evidence  # type: ignore[no-any-return]
+        return self.gap_slopes(*primal) - self.gap_slopes(rivals, nu) - evidence

@@ -83,8 +83,8 @@ NO_ALTERNATIVES = Alternatives(Batch.of(), np.zeros(0))
 class Program(ABC):
     """The program of one structure at some means: the true ones, or a learner's estimates.
 
-    A ``lift`` is added to the gap that each rival must make up. A learner uses it where its estimates
-    nearly tie. With a lift, the value is no longer the constant of a lower bound.
+    A ``lift`` is added to the gap that each rival must make up, so that alternatives win by at least that
+    much. The floor at a finite `horizon` rests on it, and a learner uses it where its estimates nearly tie.
     """
 
     name: ClassVar[str] = "regret"
@@ -109,6 +109,11 @@ class Program(ABC):
 
     def __init__(self, structure: Structure, means: Floats, lift: float = 0.0) -> None:
         self.structure, self.means, self.lift = structure, means, lift
+
+    @classmethod
+    def of(cls, problem: Any, lift: float = 0.0) -> "Program":
+        """Return the program at a problem's true means: this one, or another that those means call for."""
+        return cls(problem.structure, problem.means, lift)
 
     @classmethod
     def applies(cls, structure: Any) -> bool:
@@ -158,6 +163,10 @@ class Program(ABC):
         """
         return False
 
+    def padded(self, primal: Primal) -> Primal:
+        """Return the allocation, with a little added if `separate` can prove nothing where a rate is 0."""
+        return primal
+
     def thinned(self, primal: Primal) -> Primal:
         """Return an allocation that is as good, on few actions."""
         return Primal(primal.actions.take(primal.rates > 0), primal.rates[primal.rates > 0])
@@ -169,6 +178,22 @@ class Program(ABC):
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         """Return what explains a solution whose two ends differ by the share ``width``."""
         return {}
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        """Return the derivative of the program's value in each mean, at a solution. See `sensitivity`."""
+        raise InputError(
+            f"The derivatives of this bound are not implemented for a {self.structure.description}."
+        )
+
+    @property
+    def room(self) -> float | None:
+        """How near a rival is to gaining or losing all its alternatives, if that is known."""
+        return None
+
+    @property
+    def least_gap(self) -> float:
+        """The least gap of an action whose value some alternative changes."""
+        raise InputError(f"The least gap is not implemented for this {self.structure.description}.")
 
     @property
     def best_action(self) -> Ints:
@@ -202,7 +227,7 @@ def has_program(problem: object, name: str = "regret") -> bool:
     return isinstance(problem, Problem) and problem.stationary and bool(find_program(problem.structure, name))
 
 
-def program_of(problem: Any, name: str = "regret") -> Program:
+def program_of(problem: Any, name: str = "regret", lift: float = 0.0) -> Program:
     """Return the program of a problem, at its true means."""
     if (program := find_program(problem.structure, name)) is None or not problem.stationary:
         raise InputError(f"This lower bound is not implemented for {problem!r}.")
@@ -210,4 +235,4 @@ def program_of(problem: Any, name: str = "regret") -> Program:
     correlated = hasattr(problem, "rewards") and not problem.rewards.independent
     if correlated and program.independent_items and not alone:
         raise InputError("The lower bound needs independent items, but these rewards have a covariance.")
-    return program(problem.structure, problem.means)
+    return program.of(problem, lift)

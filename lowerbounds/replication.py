@@ -24,9 +24,9 @@ class ReplicationProgram(ClosedForm):
         # A tiny time is lost beside its fee. The divergence depends only on the share by which it shrinks.
         times, gaps = np.maximum(-means - fees, np.spacing(fees)), gaps_of(means)
         super().__init__(structure, times.ravel(), lift)
-        # An action is the best once its mean time has shrunk by its gap, to this.
-        needed = -means.max() - fees
-        shares = np.divide(gaps, gaps + needed, out=np.ones_like(gaps), where=needed > 0).min(axis=1)
+        # An action is the best once its mean time has shrunk by its gap and any lift, to this.
+        needed, cuts = -means.max() - fees - lift, gaps + lift
+        shares = np.divide(cuts, cuts + needed, out=np.ones_like(gaps), where=needed > 0).min(axis=1)
         kinds = np.flatnonzero((gaps.min(axis=1) > 0) & (shares < 1))
         self.items = kinds * structure.replicas + gaps[kinds].argmin(axis=1)
         self.shifts, self.gaps = -shares[kinds] * self.means[self.items], gaps.flat[self.items]

@@ -72,6 +72,8 @@ def _lower_bounds():
     ):
         yield "GraphBandit", "gaussian-graph", options, 2, "SciPy LP"
     yield "StructuredBandit", "linear-arms", {}, 2, None
+    yield "StructuredBandit", "lipschitz-arms", {}, 3, None
+    yield "StructuredBandit", "lipschitz-arms", {"horizon": 10**6, "worst_case_regret": 2000}, 3, "auto"
     yield "CorrelatedStructure", "correlated-matchings", {}, None, None
     yield "SumStructure", "summed-matchings", {}, None, None
     yield "Cascade", "cascade", {}, 1, None
@@ -129,6 +131,7 @@ def _other_bounds():
     for kind in ("bandit", "m-sets", "gaussian-matchings", "matchings", "backbone-trees", "backbone-routes"):
         yield "sample_bound auto", kind, 2, _BASELINES["T*"], "auto"
     yield "sample_bound lp", "gaussian-matchings", 3, partial(_BASELINES["T*"], method="lp"), "T*"
+    yield "sensitivity", "gaussian-matchings", 3, lambda env: pa.sensitivity(pa.lower_bound(env)), "auto"
     yield "minimax_bound", "bandit", 1, lambda env: pa.minimax_bound(env)(HORIZON), None
     yield "drift_bound", "gaussian-bandit", 1, lambda env: pa.drift_bound(env)(HORIZON), None
     yield "pac_sample_bound", "spanning-trees", 2, lambda env: pa.pac_sample_bound(env, 0.1), None

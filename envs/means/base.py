@@ -5,16 +5,18 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...core.arrays import Floats, floats, table_rows
-from ...core.errors import InputError
+from ...core.arrays import Floats, floats, per_item, require, table_rows
+from ...core.errors import InputError, SolverError
+from ...core.families import GaussianFamily
 from ...core.frozen import Frozen
+from ...oracles.regions.piece import Cheapest, Piece
 from ...oracles.regions.region import Region
+from ...oracles.regions.search import cheapest_in, rounding
+from .range import Range
 
-
-def rounding(means: Floats) -> float:
-    """Return how far means may lie outside a set through rounding alone."""
-    return float(1e-9 * np.ptp(means) + 1e-12 * np.abs(means).max())
+_MOST_PIECES = 20_000
 
 
 def matrix(table: Any, name: str, *, infinite: bool = False) -> Floats:
@@ -37,6 +39,9 @@ class MeansSet(Frozen, ABC):
     labels: Sequence[Hashable] | None = None
     """The arms' names, if the set was given any. Means that have names are joined to them."""
 
+    can_be_capped = False
+    """Whether means stay in the set if all above some positive level are lowered to that level."""
+
     @abstractmethod
     def violation(self, means: Floats, tolerance: float) -> str | None:
         """Return, in words, a constraint that the means break by more than the tolerance; or None."""
@@ -48,6 +53,32 @@ class MeansSet(Frozen, ABC):
     def branches(self, means: Floats, tolerance: float) -> list[Region]:
         """For means in `region` but not in the set, return regions that cover the set and leave them out."""
         return []
+
+    @property
+    def members(self) -> Sequence["MeansSet"]:
+        """The sets of which this one is the union. Only they need a `region`."""
+        return (self,)
+
+    def fit(self, means: ArrayLike, weights: ArrayLike = 1.0, mean_range: Any = None) -> Floats:
+        """Return the means of the set that are nearest to some estimates, in weighted least squares.
+
+        The ``weights`` are positive, such as the counts of the arms. The result lies in any ``mean_range``.
+        """
+        means, (low, high) = floats(means, "means", size=self.n_arms), Range.of(mean_range)
+        weights, n = per_item(weights, "weights", len(means)), len(means)
+        require(weights > 0, weights, "weights", "be positive")
+        placed = self if self.n_arms else self.placed(n, False)
+        if low <= means.min() and means.max() <= high and not placed.violation(means, rounding(means)):
+            return means
+        best, unit = Cheapest(np.inf), float(np.ptp(means) or np.abs(means).max() or 1.0)
+        for member in placed.members:
+            region = member.region(n).around(means, 0.0)
+            root = Piece(GaussianFamily(), means, low - means, high - means, region, unit)
+            found = cheapest_in(member, root, weights / weights.max() / unit**2, best.cost, _MOST_PIECES)
+            best = found if found.cost < best.cost else best
+        if best.shifts is None:
+            raise SolverError(f"No {self} were found in {Range(low, high)}. There may be none.")
+        return np.clip(means + best.shifts, low, high)  # type: ignore[no-any-return]
 
     def placed(self, n_arms: int, minimize: bool) -> Self:
         """Return the set as a problem with so many arms, of costs or of rewards, reads it."""
@@ -69,3 +100,13 @@ class MeansSet(Frozen, ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
+
+
+class AnyMeans(MeansSet):
+    """All means: no structure."""
+
+    def violation(self, means: Floats, tolerance: float) -> str | None:
+        return None
+
+    def __str__(self) -> str:
+        return "any means"

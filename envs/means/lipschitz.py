@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, number, table_rows
 from ...core.errors import InputError
+from ...core.frozen import edited
 from ...core.names import labels_of, square
 from ...oracles.regions.region import Region
 from .base import MeansSet, matrix
@@ -15,9 +16,10 @@ from .base import MeansSet, matrix
 class Lipschitz(MeansSet):
     """The means of arms i and k differ by at most ``distances[i][k]``, which may be infinite.
 
-    For points x and a Lipschitz constant L, that is ``L * abs(x[:, None] - x)``. The index of a DataFrame
-    names the arms.
+    `between` makes them from points. The index of a DataFrame names the arms.
     """
+
+    can_be_capped = True
 
     def __init__(self, distances: Any) -> None:
         distances = square(distances, "distances")
@@ -35,6 +37,17 @@ class Lipschitz(MeansSet):
                 raise InputError(
                     f"distances must {rule}, but that from arm {i} to arm {k} is {stated[i, k]:g}."
                 )
+
+    @classmethod
+    def between(cls, points: Any, constant: float) -> "Lipschitz":
+        """Return the set for arms at some ``points``, numbers or rows, and a Euclidean Lipschitz constant."""
+        from scipy.spatial.distance import cdist
+
+        points, labels = labels_of(points, "points")
+        rows = matrix([np.atleast_1d(point) for point in table_rows(points)], "points")
+        with edited(cls(number(constant, "constant", least=0) * cdist(rows, rows))) as result:
+            result.labels = labels
+        return result
 
     @cached_property
     def distances(self) -> Floats:

@@ -1,5 +1,8 @@
 """Means with few peaks on a graph."""
 
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +13,10 @@ from ...core.frozen import edited
 from ...oracles.graphs.graph import FeedbackGraph
 from ...oracles.regions.region import Region
 from .base import MeansSet
+
+Arc = tuple[int, int]
+
+_MOST_WAYS = 60
 
 
 class Multimodal(MeansSet):
@@ -27,6 +34,8 @@ class Multimodal(MeansSet):
 
     graph: FeedbackGraph
     """Row k of ``graph.shows`` lists the neighbours of arm k. A line is made by `placed`."""
+
+    can_be_capped = True
 
     sign = 1.0
     """−1 for costs."""
@@ -76,13 +85,46 @@ class Multimodal(MeansSet):
         )
 
     def branches(self, means: Floats, tolerance: float) -> list[Region]:
-        # One of any modes + 1 summits holds no mode, so some neighbour is as good as all its arms.
+        # Of any modes + 1 disjoint groups of arms, one holds no mode. So each of its arms has a way out of
+        # it that never gets worse. The larger the group, the more that says, but the more ways there are.
         summits = sorted(self.summits(means, tolerance), key=lambda arms: -self.sign * means[arms[0]])
-        return [
-            Region.differences(len(means), *((arms, other) if self.sign > 0 else (other, arms)))
-            for arms in summits[: self.modes + 1]
-            for other in self.neighbours(arms)
-        ]
+        summits, arcs = summits[: self.modes + 1], []
+        for summit, basin in zip(summits, self._basins(means, summits)):
+            ways = list(islice(self._ways_out(basin, []), _MOST_WAYS + 1))
+            exits = [[(arm, other) for arm in summit] for other in self.neighbours(summit)]
+            arcs += ways if len(ways) <= _MOST_WAYS else exits
+        return [Region.differences(len(means), *np.transpose(each)[:: int(self.sign)]) for each in arcs]
+
+    @cached_property
+    def _adjacent(self) -> list[list[int]]:
+        starts, heads = self.graph.shows
+        return [each.tolist() for each in np.split(heads, starts[1:-1])]
+
+    def _basins(self, means: Floats, summits: list[Ints]) -> list[set[int]]:
+        """Return each summit with the arms below it that no other has taken."""
+        basins = [set(arms.tolist()) for arms in summits]
+        for arm in np.argsort(-self.sign * means, kind="stable").tolist():
+            beside = [basin for basin in basins if not basin.isdisjoint(self._adjacent[arm])]
+            if beside and not any(arm in basin for basin in basins):
+                beside[0].add(arm)
+        return basins
+
+    def _ways_out(self, arms: set[int], barred: list[Arc]) -> Iterator[list[Arc]]:
+        """Yield each forest of arcs that leads all these arms to others, and has no barred arc."""
+        forest, left = [], set(arms)
+        while left:
+            arcs = (
+                (arm, other) for arm in sorted(left) for other in self._adjacent[arm] if other not in left
+            )
+            if (arc := next((each for each in arcs if each not in barred), None)) is None:
+                return
+            forest.append(arc)
+            left.remove(arc[0])
+        yield forest
+        # Every other forest shares some first arcs with this one, and lacks the next.
+        for k, arc in enumerate(forest):
+            for rest in self._ways_out(arms - {arm for arm, _ in forest[:k]}, [*barred, arc]):
+                yield forest[:k] + rest
 
     def spec(self) -> dict[str, Any]:
         arcs = np.column_stack([self.graph.tails, self.graph.shows.heads])

@@ -101,6 +101,11 @@ class GraphProgram(RivalProgram):
         gaps = rivals.reduce(np.maximum, self.gaps[rivals.entries])
         return np.where(gaps > 0, gaps, self.gaps[self.inferior].min(initial=math.inf))
 
+    def gap_slopes(self, actions: Batch, amounts: Floats) -> Floats:
+        runner_up = self.inferior[self.gaps[self.inferior].argmin()] if len(self.inferior) else self.best
+        arms = actions.reduce(np.maximum, np.where(self.optimal[actions.entries], -1, actions.entries))
+        return super().gap_slopes(Batch.singles(np.where(arms < 0, runner_up, arms)), amounts)
+
     def _alone(self) -> Batch:
         return Batch.singles(np.append(self.paid, [self.best] * self.blind).astype(np.int64))
 

@@ -1,6 +1,6 @@
 """Convex sets of means, in the conic form that solvers take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,12 @@ class Region:
     def n_arms(self) -> int:
         """The number of means."""
         return int(self.A.shape[1]) - self.n_auxiliary
+
+    def around(self, means: Floats, tolerance: float) -> "Region":
+        """Return the region of the shifts from these means. Rows that they meet within it hold exactly."""
+        rows = self.A[:, : self.n_arms]
+        sides = self.b - rows @ means
+        return replace(self, b=np.where(np.abs(sides) > tolerance * np.abs(rows).sum(axis=1), sides, 0.0))
 
     def __and__(self, other: "Region") -> "Region":
         n, (height, width) = self.n_arms, self.A.shape

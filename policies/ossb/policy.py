@@ -11,6 +11,7 @@ from ...core.families import FAMILIES
 from ...core.jit import is_compiled
 from ...envs.problem import Structure
 from ...lowerbounds.dispatch import discover
+from ...lowerbounds.items import RivalProgram
 from ...lowerbounds.program import find_program
 from ...oracles.backends import check_solver
 from ..base import Policy, State
@@ -87,6 +88,11 @@ class OSSB(Policy):
             return (
                 f"needs rewards of a family with a divergence, such as Gaussian, not {structure.family} ones"
             )
+        if structure.family == "exponential" and issubclass(program, RivalProgram):
+            # Where means rise, the divergence is not convex. Only a matroid's closed form does without that.
+            actions = getattr(structure, "actions", None)
+            if actions is None or not (structure.minimize or (actions.is_matroid and self.method == "auto")):
+                return "takes exponential outcomes only as the costs of a semi-bandit, or on a matroid"
         return program.refusal(structure, self.method, self.solver)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:

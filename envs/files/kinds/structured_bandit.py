@@ -10,9 +10,13 @@ from pydantic import PlainValidator
 
 from ....core.errors import InputError, unknown
 from ...means.base import MeansSet
+from ...means.finite import FiniteSet
 from ...means.linear import Linear
 from ...means.lipschitz import Lipschitz
 from ...means.multimodal import Multimodal, Unimodal
+from ...means.polyhedron import Polyhedron
+from ...means.sparse import Sparse
+from ...means.union import Union
 from ...structured import StructuredBandit
 from ..graphs.spec import GraphSpec
 from ..numbers import Numbers
@@ -44,11 +48,17 @@ class LinearSpec(Spec):
 
 
 class LipschitzSpec(Spec):
-    """A row and a column an arm. An empty cell is no limit."""
+    """A row and a column an arm. An empty cell is no limit. Or else points, and a constant."""
 
-    distances: Numbers
+    distances: Numbers | None = None
+    points: Numbers | None = None
+    constant: float | None = None
 
     def build(self, folder: Path, n_arms: int) -> MeansSet:
+        if self.distances is None and self.points is not None and self.constant is not None:
+            return Lipschitz.between(self.points.named(folder, "points"), self.constant)
+        if self.distances is None or self.points is not None or self.constant is not None:
+            raise InputError("A lipschitz structure takes either distances, or both points and constant.")
         return Lipschitz(self.distances.named(folder, "distances", missing=math.inf))
 
 
@@ -72,11 +82,52 @@ class MultimodalSpec(UnimodalSpec):
         return Multimodal(self._graph(folder, n_arms), self.modes)
 
 
+class PolyhedronSpec(Spec):
+    """A λ ≤ b, with a column of A an arm."""
+
+    A: Numbers
+    b: Numbers
+
+    def build(self, folder: Path, n_arms: int) -> MeansSet:
+        return Polyhedron(self.A.table(folder, "A"), self.b.per_item(folder, "b"))
+
+
+class SparseSpec(Spec):
+    """The most means that are not zero."""
+
+    nonzero: int
+
+    def build(self, folder: Path, n_arms: int) -> MeansSet:
+        return Sparse(self.nonzero)
+
+
+class FiniteSpec(Spec):
+    """One row of means a model."""
+
+    models: Numbers
+
+    def build(self, folder: Path, n_arms: int) -> MeansSet:
+        return FiniteSet(self.models.table(folder, "models"))
+
+
+class UnionSpec(Spec):
+    """A list of sets."""
+
+    sets: list[AnySet]
+
+    def build(self, folder: Path, n_arms: int) -> MeansSet:
+        return Union([each.build(folder, n_arms) for each in self.sets])
+
+
 _SETS: dict[str, type[Spec]] = {
     "linear": LinearSpec,
     "lipschitz": LipschitzSpec,
     "unimodal": UnimodalSpec,
     "multimodal": MultimodalSpec,
+    "polyhedron": PolyhedronSpec,
+    "sparse": SparseSpec,
+    "finite": FiniteSpec,
+    "union": UnionSpec,
 }
 
 
