@@ -71,6 +71,15 @@ def arm_gaps(problem: Problem) -> Floats:
     return gaps_of(problem.values)
 
 
+def require_free_means(structure: Structure, what: str, families: tuple[str, ...]) -> None:
+    """Raise an error unless each mean can be moved alone, as the proof of a lower bound needs."""
+    if type(structure) is not SemiBanditStructure or structure.family not in families:
+        raise InputError(
+            f"{what} is implemented for independent {' or '.join(families)} rewards whose means have no "
+            f"structure, not for {structure.model}."
+        )
+
+
 def _minimax(structure: Structure, t: float) -> float:
     n, width = structure.n_items, structure.support[1] - structure.support[0]
     gap = (1 - 1 / n) * math.sqrt(n / t)
@@ -110,5 +119,8 @@ def minimax_bound(problem: Problem | Structure, changes: int = 0) -> RegretCurve
     structure = problem.structure if isinstance(problem, Problem) else problem
     if not (isinstance(structure, SemiBanditStructure) and structure.arms):
         raise InputError(f"This minimax bound is for a plain bandit, not {problem!r}.")
+    require_free_means(structure, "This minimax bound", ("gaussian", "bernoulli", "bounded", "sub-gaussian"))
+    if structure.has_range and math.isfinite(structure.mean_range[1] - structure.mean_range[0]):
+        raise InputError("This minimax bound is not implemented for a mean_range with two ends.")
     n_pieces = integer(changes, "changes") + 1
     return RegretCurve("minimax lower bound (worst means)", partial(_minimax_in_pieces, structure, n_pieces))

@@ -13,7 +13,7 @@ from ...core.gaps import gaps_of
 from ...envs.drifting import Flipping, Piecewise
 from ...envs.problem import Problem
 from ...envs.semibandit import SemiBandit
-from .curves import RegretCurve
+from .curves import RegretCurve, require_free_means
 
 LEAST_XI = 0.52
 """From here on, cells whose counts double keep the chance of a deviation below 1/n each."""
@@ -120,8 +120,7 @@ def drift_bound(problem: Problem) -> RegretCurve:
     """
     values = pieces(problem, 1, 100)[1][0]
     structure, gaps = problem.structure, gaps_of(values)
-    if structure.family not in ("gaussian", "bernoulli"):
-        raise InputError(f"The bound under drift is not implemented for {structure.family} rewards.")
+    require_free_means(structure, "The bound under drift", ("gaussian", "bernoulli"))
     arm = int(np.where(gaps > 0, gaps, math.inf).argmin())
     top = -structure.mean_range[0] if structure.minimize else structure.mean_range[1]
     lead = float(min(gaps[arm], (top - values.max()) / 2))

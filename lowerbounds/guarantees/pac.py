@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...envs.semibandit import SemiBandit
 from ...oracles.exploration.neighbours import Exchanges
 from ..exploration.hardness import hardness
+from .curves import require_free_means
 
 
 def pac_sample_bound(problem: SemiBandit, epsilon: float, delta: float = 0.05) -> float:
@@ -30,8 +31,9 @@ def pac_sample_bound(problem: SemiBandit, epsilon: float, delta: float = 0.05) -
     hard, structure = hardness(problem), problem.structure
     epsilon, delta = number(epsilon, "epsilon", above=0), number(delta, "delta", above=0, below=0.5)
     exchanges = Exchanges(problem.actions)
-    if not exchanges.has_swaps or exchanges.has_subsets or structure.family not in ("gaussian", "bernoulli"):
-        raise InputError("The PAC bound is implemented for the bases of a matroid, if Gaussian or Bernoulli.")
+    require_free_means(structure, "The PAC bound", ("gaussian", "bernoulli"))
+    if not exchanges.has_swaps or exchanges.has_subsets:
+        raise InputError("The PAC bound is implemented for the bases of a matroid.")
 
     def divergence(item: int, shift: float) -> float:
         mean, (low, high) = problem.means[item], structure.mean_range

@@ -13,7 +13,7 @@ from ...lowerbounds.guarantees.adversarial import dimensions, fpl_bounds
 from ...lowerbounds.guarantees.functions import RegretBounds
 from ...oracles.sets.operations import Oracle
 from ..theorems import ProvedPolicy
-from .losses import AdversarialPolicy, losses_of
+from .losses import AdversarialPolicy, comparable_losses, losses_of
 
 
 @compiled
@@ -104,7 +104,7 @@ class FPL(AdversarialPolicy, ProvedPolicy):
             integer(self.resamples, "resamples", least=1, most=10**7)
 
     def theorems(self, problem: Any) -> RegretBounds:
-        actions, _, unit = losses_of(problem.structure)
+        actions, _, unit = comparable_losses(problem)
         return fpl_bounds(actions, abs(unit))
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> FPLState:

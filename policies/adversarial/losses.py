@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...core.errors import InputError
+from ...envs.adversarial import Adversarial
 from ...envs.monitoring import MonitoringStructure
-from ...envs.problem import Structure
+from ...envs.problem import Problem, Structure
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.sets.base import ActionSet
 from ...oracles.sets.listing import equal_sizes
@@ -58,6 +60,13 @@ def loss_refusal(structure: SemiBanditStructure | MonitoringStructure) -> str | 
     if as_losses(structure) is None:
         return "needs bounded outcomes, and either costs of at least 0 or actions of one size"
     return None
+
+
+def comparable_losses(problem: Problem) -> Losses:
+    """Return `losses_of` a problem whose regret is against one fixed action, as the theorems need."""
+    if problem.reference not in (Problem.reference, Adversarial.reference):
+        raise InputError(f"These bounds are against one fixed action, not against the {problem.reference}.")
+    return losses_of(problem.structure)
 
 
 def losses_of(structure: Structure) -> Losses:

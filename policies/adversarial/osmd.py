@@ -15,7 +15,7 @@ from ...lowerbounds.guarantees.functions import RegretBounds
 from ...oracles.projection.hull import Hull, centred_hull
 from ...oracles.projection.mixture import LEAST_MARGINAL
 from ..theorems import ProvedPolicy
-from .losses import AdversarialPolicy, losses_of
+from .losses import AdversarialPolicy, comparable_losses, losses_of
 
 POTENTIALS = ("entropy", "sqrt")
 
@@ -74,7 +74,7 @@ class OSMD(AdversarialPolicy, ProvedPolicy):
             raise unknown("potential", self.potential, POTENTIALS)
 
     def theorems(self, problem: Any) -> RegretBounds:
-        actions, _, unit = losses_of(problem.structure)
+        actions, _, unit = comparable_losses(problem)
         return osmd_bounds(actions, abs(unit), self.potential)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> OSMDState:

@@ -130,3 +130,16 @@ def test_the_bound_of_escb_is_above_its_regret_and_the_lower_bound():
     for policy in pa.ESCB(), pa.AESCB(exploration="theory", delta=0.1):
         with pytest.raises(pa.InputError, match="implemented"):
             policy.upper_bound(problem)
+
+
+def test_a_bound_refuses_a_problem_that_its_proof_does_not_cover():
+    unimodal = pa.StructuredBandit(pa.Bernoulli([0.2, 0.7, 0.3]), pa.Unimodal())
+    for problem in unimodal, pa.Bandit(pa.Poisson([1, 2])):
+        for bound in pa.minimax_bound, pa.drift_bound, lambda each: pa.pac_sample_bound(each, 0.1):
+            with pytest.raises(pa.InputError, match="implemented"):
+                bound(problem)
+    with pytest.raises(pa.InputError, match="two ends"):
+        pa.minimax_bound(pa.Bandit(pa.Gaussian([0, 1]), mean_range=(0, 1)))
+    for policy in pa.FPL(), pa.OSMD():
+        with pytest.raises(pa.InputError, match="fixed action"):
+            policy.upper_bound(TWO_PIECES)
