@@ -271,6 +271,8 @@ class _Auditor:
             model = EscbModel(self.actions, "cvxpy:scip", self.high)
             with clock.time_limit(_MODEL_SECONDS):
                 for done, each in enumerate(rounds):
+                    if not clock.time_left():
+                        break
                     with clock.time_limit(clock.time_left() / min(len(rounds) - done, 3)):
                         answer, exact = model.solve(each.means, each.variances), each.exact
                     size = np.abs(each.means[exact.items]).sum() + math.sqrt(

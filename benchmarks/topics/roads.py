@@ -20,7 +20,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 BACKBONES = ["backbone/europe", "backbone/eurasia_nosc", "gabriel/500/0"]
-HORIZON = 10_000
+HORIZON, SHORT_HORIZON, MANY_LINKS = 10_000, 1_500, 10_000
 
 
 def networks():
@@ -49,18 +49,25 @@ def routing(graph, costs):
         return problem, lambda: dijkstra(matrix, edges.directed, 0)
 
 
-def rows(words=(), horizon=HORIZON):
+def rows(words=(), horizon=None):
     for name, graph, costs in networks():
         if words and not any(word in name for word in words):
             continue
         problem, baseline = routing(graph, costs)
         one_dijkstra, n_links = cpu_seconds(baseline, repeats=50), len(costs)
+        rounds = horizon or (HORIZON if n_links < MANY_LINKS else SHORT_HORIZON)
         for policy in (pa.CUCB(), pa.CTS(), pa.ESCB(), pa.AESCB()):
             allowed = (
-                2 if policy.name.startswith("c") else 20 if n_links < 950 else 30 if n_links < 10**4 else 100
+                2
+                if policy.name.startswith("c")
+                else 20
+                if n_links < 950
+                else 30
+                if n_links < MANY_LINKS
+                else 100
             )
             peak_mb(reset=True)
-            times = np.array([seconds for _, seconds in each_round(problem, policy, horizon, 0, 0)])
+            times = np.array([seconds for _, seconds in each_round(problem, policy, rounds, 0, 0)])
             note = f"{times.mean() / one_dijkstra:.2g} Dijkstras; slowest round {duration(times.max())}"
             case = f"{name}, {n_links:,} links"
             yield Row(
@@ -71,5 +78,5 @@ def rows(words=(), horizon=HORIZON):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--horizon", type=int, default=HORIZON)
+    parser.add_argument("--horizon", type=int)
     report(rows(**vars(parser.parse_args())))
