@@ -148,7 +148,9 @@ def linear_form(model: Any) -> tuple[ModelBuilder, Floats]:
         )
         limits[np.abs(limits) > _NO_LIMIT] *= math.inf
         builder.add_entries(len(rows), numbers, np.concatenate(columns), np.concatenate(values), *limits.T)
-    return builder, np.bincount(list(proto.objective.vars), list(proto.objective.coeffs), len(lower))
+    costs = np.zeros(len(lower))
+    costs[list(proto.objective.vars)] = list(proto.objective.coeffs)
+    return builder, costs
 
 
 def least_cost(builder: ModelBuilder, costs: Floats, solver: str) -> tuple[list[int] | None, float]:

@@ -42,7 +42,7 @@ class Rounded(NamedTuple):
     sweep: Workspace
     """Its best action is that of the greatest rounded index attained."""
     budgets: Floats
-    index: RootIndex
+    rounded_index: RootIndex
     doubled_best: Ints
     doubled_value: Floats
 
@@ -67,8 +67,8 @@ def _round(work: Workspace, problem: Rounded, index: RootIndex, delta: float) ->
         problem.budgets[item] = budget = np.ceil(scaled - TIE * abs(scaled))
         # Among items that round alike, the one with the larger mean wins, and then chance.
         preference = 1.01 + scaled - budget + 0.01 * work.tie_noise(item)
-        problem.index.means[item] = budget * unit
-        problem.index.spreads[item] = index.spreads[item] * (1 + perturbation * preference)
+        problem.rounded_index.means[item] = budget * unit
+        problem.rounded_index.spreads[item] = index.spreads[item] * (1 + perturbation * preference)
     return unit
 
 
@@ -85,13 +85,15 @@ def solve_exactly(
     work, problem, index = borrow((work, problem, index))
     sweep, slope = problem.sweep, work.start(index)
     unit = _round(work, problem, index, delta)
-    upper, slope = hull_bound(sweep, problem.index, slope, True)
+    upper, slope = hull_bound(sweep, problem.rounded_index, slope, True)
     work.numbers[MULTIPLIER] = slope
     if sweep.numbers[VALUE] == -math.inf:
         return
     offer(work, index, sweep.items(BEST))
     if upper > -math.inf or always:
-        close_gap((sweep, problem.index), (work, index), frontier, problem.budgets, unit, upper, slope)
+        close_gap(
+            (sweep, problem.rounded_index), (work, index), frontier, problem.budgets, unit, upper, slope
+        )
     work.numbers[UPPER] = sweep.numbers[VALUE]
 
 
@@ -124,7 +126,7 @@ def solve_within_half(
     path.clear()
     proved, sweeps = -math.inf, 0
     while slope:
-        upper, slope = hull_bound(sweep, problem.index, slope, sweeps == 0)
+        upper, slope = hull_bound(sweep, problem.rounded_index, slope, sweeps == 0)
         if sweep.numbers[VALUE] == -math.inf:
             return
         if sweeps == 0:
@@ -140,13 +142,13 @@ def solve_within_half(
             proved = max(proved, upper)
         else:
             fix_by_reduced_cost(sweep, path, upper - wanted)
-            item, end = branching_item(sweep, problem.index, path.costs)
+            item, end = branching_item(sweep, problem.rounded_index, path.costs)
             # With the heaviest free item in, no exchange can double the variance.
             for other in range(0 if is_optional else len(work.fixed)):
                 if work.fixed[other] == FREE and index.spreads[other] > index.spreads[item]:
                     item = other
         if item >= 0:
-            slope = branch_on(sweep, path, problem.index, item, end, upper, slope, _MARGIN * delta)
+            slope = branch_on(sweep, path, problem.rounded_index, item, end, upper, slope, _MARGIN * delta)
         else:
             slope = path.backtrack(sweep, wanted)
     guaranteed = _consider(work, problem, index, BEST)

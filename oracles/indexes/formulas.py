@@ -110,7 +110,7 @@ class DivergenceIndex(NamedTuple):
     def variance(self, item: int) -> float:
         """Return about the variance of an item's estimate, from which to guess a multiplier."""
         spread = self.spreads[item] if self.spreads[item] < math.inf else 0.0
-        return max(self.family.variance(self.sign * self.means[item]), 0.01) * spread  # type: ignore[no-any-return]
+        return max(self.family.variance(self.sign * self.means[item]), 0.01) * spread
 
     def first_multiplier(self, size: int) -> float:
         total = 0.0

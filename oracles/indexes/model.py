@@ -84,11 +84,12 @@ def _cone_step(actions: ActionSet, means: Floats, variances: Floats, high: float
 def _tangent(variances: Floats, rooms: Floats, root: float) -> Floats:
     """Return c such that the bonus is at most root/2 + c·x, with equality where x has this multiplier."""
     # An item adds at most its own deviation, which keeps the cut finite as the root falls to 0.
-    most = np.minimum(np.sqrt(variances), rooms)
+    most: Floats = np.minimum(np.sqrt(variances), rooms)
     if not root:
         return most
     rises = np.minimum(variances / root, rooms)
-    return np.minimum(rises - rises**2 * root / (2 * np.where(variances > 0, variances, 1.0)), most)
+    slopes: Floats = rises - rises**2 * root / (2 * np.where(variances > 0, variances, 1.0))
+    return np.minimum(slopes, most)
 
 
 def _tangent_steps(

@@ -26,7 +26,8 @@ class AnyShapes(NamedTuple):
         beta = self.beta
         if min(beta.first[item], beta.second[item]) >= 1:
             return beta.draw(item, rng)
-        return beta.low + (beta.high - beta.low) * rng.beta(beta.first[item], beta.second[item])
+        share: float = rng.beta(beta.first[item], beta.second[item])
+        return beta.low + (beta.high - beta.low) * share
 
     def add_all(self, feedback: Feedback, rng: np.random.Generator) -> None:
         self.beta.add_all(feedback, rng)

@@ -146,7 +146,7 @@ def _relax(state: RouteIndexSearch, index: Any, n_sums: int, room: int) -> float
             for known in multipliers[:n_sums]:
                 is_new &= own != known
             if is_new:
-                return own  # type: ignore[no-any-return]
+                return own
             continue
         for arc in range(arcs.starts[node], arcs.starts[node + 1]):
             head, edge, bound = arcs.heads[arc], arcs.edges[arc], math.inf
