@@ -31,5 +31,5 @@ nav:
       - triggered.md
       - feedback-models.md
       - pure-exploration.md
-  - Working: [files.md, experiments.md, solvers.md, extending.md]
+  - Working: [files.md, logs.md, experiments.md, solvers.md, extending.md]
   - Reference: [reproduced.md, references.md, proofs.md, figures.md, api.md]

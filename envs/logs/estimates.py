@@ -19,16 +19,26 @@ class Summary(NamedTuple):
     variances: Floats
 
     @classmethod
-    def of(cls, items: Ints, outcomes: Floats, n_items: int) -> "Summary":
-        """Return the summary of some rows."""
-        counts, origins = np.bincount(items, minlength=n_items), np.zeros(n_items)
-        # From one of an item's own outcomes, so that a constant item has a variance of exactly 0.
-        origins[items] = outcomes
-        shifted = outcomes - origins[items]
-        shifts = np.bincount(items, shifted, n_items) / np.maximum(counts, 1)
-        squares = np.bincount(items, shifted**2, n_items) - counts * shifts**2
-        averages = np.bincount(items, outcomes, n_items) / np.maximum(counts, 1)
-        return cls(counts, averages, np.maximum(squares, 0) / np.maximum(counts - 1, 1))
+    def of(cls, items: Ints, outcomes: Floats, n_items: int, weights: Floats | None = None) -> "Summary":
+        """Return the summary of some rows. Rows of weights w count as (Σ w)² / Σ w²."""
+
+        def average(values: Floats) -> Floats:
+            return np.bincount(items, values if weights is None else weights * values, n_items) / totals
+
+        counts = totals = np.bincount(items, weights, n_items)
+        totals = np.where(totals > 0, totals, 1)
+        if weights is not None:
+            counts = np.rint(counts**2 / np.bincount(items, weights**2, n_items).clip(1)).astype(np.int64)
+        averages = average(outcomes)
+        if ((outcomes == 0) | (outcomes == 1)).all():
+            spreads = averages * (1 - averages)
+        else:
+            # From one of an item's own outcomes, so that a constant item has a variance of exactly 0.
+            origins = np.zeros(n_items)
+            origins[items] = outcomes
+            shifted = outcomes - origins[items]
+            spreads = np.maximum(average(shifted**2) - average(shifted) ** 2, 0)
+        return cls(counts, averages, spreads * (counts > 1) * counts / np.maximum(counts - 1, 1))
 
     @property
     def own_noise(self) -> Bools:

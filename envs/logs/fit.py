@@ -18,7 +18,7 @@ from .read import COST_NAMES
 
 
 class ThinData(UserWarning):
-    """Some items of a log have too few rows for a plain estimate. The message says what they got."""
+    """Some fitted means or noise levels are not plain averages. The message says which, and what they are."""
 
 
 def fit(
@@ -35,7 +35,8 @@ def fit(
     """Return the semi-bandit whose means and noise are estimated from a log.
 
     A mean is the average of its item's rows, and Gaussian noise is their standard deviation. A warning and
-    the problem's ``notes`` name each exception: see `Summary.means` and `Summary.sd`.
+    the problem's ``notes`` name each exception: see `Summary.means` and `Summary.sd`. Where an item's
+    propensity varies, its rows may come from unlike users, so they are weighted by 1 / propensity.
 
     Parameters
     ----------
@@ -88,8 +89,9 @@ def join_and_fit(
     if minimize is None:
         words = re.findall("[a-z]+", log.columns["outcome"].lower())
         minimize = actions.needs_costs or not {*words, "".join(words)}.isdisjoint(COST_NAMES)
-    summary = Summary.of(log.items, log.outcomes, actions.n_items)
+    summary = Summary.of(log.items, log.outcomes, actions.n_items, log.weights)
     family = family or ("bernoulli" if binary.all() else "gaussian")
+    options["weighted"] = log.weights is not None
     return log, Fitted(actions, summary, family, minimize=flag(minimize, "minimize"), **options)
 
 
@@ -117,7 +119,7 @@ def piece_starts(log: Log, pieces: Any) -> Ints:
             f"pieces must be a number of pieces, a list of times such as {times[-1]}, or for dates a "
             f"duration such as '1D' or '6h'; not {pieces!r}."
         ) from None
-    return firsts[np.append(True, labels[1:] != labels[:-1])]
+    return firsts.compress(np.append(True, labels[1:] != labels[:-1]))
 
 
 def _duration(text: str) -> Any:
@@ -132,12 +134,19 @@ def piece_summaries(log: Log, starts: Ints) -> list[Summary]:
     """Return the summary of the rows from each start to the next."""
     if len(starts) * len(log.names) > MOST_PATH_ENTRIES:
         raise InputError(f"{len(starts):,} pieces need over {MOST_PATH_ENTRIES:,} means. Ask for fewer.")
-    parts = zip(np.split(log.items, starts[1:]), np.split(log.outcomes, starts[1:]))
-    return [Summary.of(items, outcomes, len(log.names)) for items, outcomes in parts]
+    return [
+        Summary.of(
+            log.items[rows],
+            log.outcomes[rows],
+            len(log.names),
+            None if log.weights is None else log.weights[rows],
+        )
+        for rows in map(slice, starts, [*starts[1:], None])
+    ]
 
 
-def piecewise(log: Log, whole: Fitted, starts: Ints, stretch: float = 1.0) -> Piecewise:
-    """Return the problem with a piece from each of these rows on. Its time runs ``stretch`` times slower."""
+def piecewise(log: Log, whole: Fitted, starts: Ints, horizon: int | None = None) -> Piecewise:
+    """Return the problem with a piece from each of these rows on. A ``horizon`` rescales its time."""
     summaries, family = piece_summaries(log, starts), whole.rewards.family
     # Noise is taken about each piece's own mean, so that the drift does not count as noise.
     counts, _, variances = map(np.array, zip(*summaries))
@@ -148,4 +157,10 @@ def piecewise(log: Log, whole: Fitted, starts: Ints, stretch: float = 1.0) -> Pi
         rewards_of(family, each.means(family, whole.means).clip(*whole.mean_range), sd) for each in summaries
     ]
     rounds = starts if log.rounds is None else log.rounds[starts]
-    return Piecewise(rewards, starts=np.ceil(rounds * stretch), minimize=whole.minimize)
+    return Piecewise(
+        rewards,
+        starts=rounds if horizon is None else np.ceil(rounds / log.n_rounds * horizon),
+        minimize=whole.minimize,
+        actions=whole.actions,
+        mean_range=whole.mean_range if whole.structure.has_range else None,
+    )

@@ -17,6 +17,10 @@ UNSEEN = ("forbid", "average")
 RESAMPLES = 200
 
 _ITEMS_NAMED = 6
+_WEIGHTED = (
+    "An item's propensity varies, so rows are weighted by 1 / propensity, and are worth {:,} equal ones. "
+    'For plain averages, read the log with propensity="".'
+)
 
 
 class Fitted(SemiBandit):
@@ -40,6 +44,7 @@ class Fitted(SemiBandit):
         mean_range: tuple[float | None, float | None] | None = None,
         unseen: str = "forbid",
         resamples: int = RESAMPLES,
+        weighted: bool = False,
     ) -> None:
         if family not in FAMILIES:
             raise unknown("family to fit", family, FAMILIES)
@@ -48,13 +53,14 @@ class Fitted(SemiBandit):
         require(summary.variances >= 0, summary.variances, "variances", "be at least 0")
         if family == "gaussian" and summary.counts.max() < 2:
             raise InputError("No item has two rows, so the noise cannot be estimated.")
-        self.summary, self.unseen = summary, unseen
+        self.summary, self.unseen, self.weighted = summary, unseen, weighted
         self.resamples = integer(resamples, "resamples", least=40, most=10**6)
         missing = (summary.counts == 0) & actions.maybe_usable
         average = f"each gets the average of all rows, {summary.overall(family):.4g}"
         fate = "no action may hold such an item" if unseen == "forbid" else average
         self.unseen_note = f"No row for {_named(actions, missing)}: {fate}." if missing.any() else ""
         self.notes = [*filter(None, [self.unseen_note]), *_thin_notes(actions, summary, family)]
+        self.notes += [_WEIGHTED.format(summary.counts.sum())] * weighted
         if unseen == "forbid" and missing.any():
             if actions.argmax(np.zeros(actions.n_items), exclude=missing) is None:
                 raise InputError(
@@ -82,23 +88,24 @@ class Fitted(SemiBandit):
         return self.with_means(summary.means(self.rewards.family), summary.sd)
 
     def to_frame(self) -> Any:
-        """Return a pandas table with each item's rows, mean, standard error and standard deviation."""
+        """Return a pandas table with each item's rows, mean, standard error and noise, or NaN if left out."""
         import pandas as pd
 
         columns = {"rows": self.summary.counts, "mean": self.means, "standard_error": self.standard_errors}
-        return pd.DataFrame(columns | {"sd": np.sqrt(self.rewards.variances)}, pd.Index(self.actions.labels))
+        frame = pd.DataFrame(columns | {"sd": np.sqrt(self.rewards.variances)}, pd.Index(self.actions.labels))
+        frame.iloc[(self.summary.counts == 0) & (self.unseen == "forbid"), 1:] = np.nan
+        return frame
 
     def spec(self) -> dict[str, Any]:
         table = {key: value for key, value in super().spec().items() if key != "rewards"}
-        options = {"family": self.rewards.family, "unseen": self.unseen, "resamples": self.resamples}
+        options = {name: getattr(self, name) for name in ("unseen", "resamples", "weighted")}
         summary = {name: column.tolist() for name, column in self.summary._asdict().items()}
-        return table | {"kind": "fitted", **options, **summary}
+        return table | {"kind": "fitted", "family": self.rewards.family, **options, **summary}
 
     def __repr__(self) -> str:
-        head = (
-            f"{self.structure.description.capitalize()} fitted to {self.summary.counts.sum():,} rows on "
-            f"{self.structure.n_items:,} items: {self.structure.model}."
-        )
+        rows = f"{self.summary.counts.sum():,} {'effective ' * self.weighted}rows"
+        what = f"{self.structure.description} of {self.structure.n_items:,} items"
+        head = f"A {what}, fitted to {rows}: {self.structure.model}."
         return "\n".join([head, *self.notes])
 
 

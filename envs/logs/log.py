@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,15 @@ class Log:
         """The number of rounds. Without a column of rounds, each row is one."""
         return len(self) if self.rounds is None else int(self.rounds[-1]) + 1
 
+    @cached_property
+    def weights(self) -> Floats | None:
+        """1 / propensity for each row, unless all the rows of each item have the same."""
+        if self.propensities is None:
+            return None
+        chances = np.zeros(len(self.names))
+        chances[self.items] = self.propensities
+        return None if np.array_equal(chances[self.items], self.propensities) else 1 / self.propensities
+
     def joined(self, actions: ActionSet | None = None) -> tuple["Log", ActionSet]:
         """Return this log with the item numbers of an action set, and the set with any names that it gains.
 
@@ -63,6 +73,10 @@ class Log:
         log = replace(self, names=list(actions.labels), rounds=self.rounds if actions.size > 1 else None)
         same = np.array_equal(numbers, np.arange(len(numbers)))
         return log if same else replace(log, items=numbers[self.items]), actions
+
+    def observations(self, actions: ActionSet | None = None) -> tuple[Ints, Floats]:
+        """Return each row's item number in an action set, and its outcome: what ``warm_start`` takes."""
+        return self.joined(actions)[0].items, self.outcomes
 
     def __repr__(self) -> str:
         rounds = "" if self.rounds is None else f" in {self.n_rounds:,} rounds"

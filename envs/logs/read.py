@@ -149,17 +149,17 @@ def _log(frame: Any, header: list[str], roles: dict[str, list[int]], unit: str) 
         _require((chances > 0) & (chances <= 1), cells, "a chance above 0 and at most 1")
     for cells in columns.get("time", ()):
         times = _times(cells)
-    rows = [items, outcomes, chances, rounds, times]
     order = _in_order(times)
     for cells in columns.get("round", ()):
         # Rounds follow their times if there are any, and else their numbers or their first rows.
         codes = cells.iloc[order].factorize(sort=times is None and cells.dtype.kind in "fiuM")[0]
-        rows = [None if each is None else each[order] for each in rows]
-        rows[3], order = codes.astype(np.int64), _in_order(codes)
-    labels = {role: tuple(header[k] for k in each) for role, each in roles.items()}
-    items, outcomes, chances, rounds, times = (None if each is None else each[order] for each in rows)
-    used = {role: each if len(each) > 1 else each[0] for role, each in labels.items()}
-    return freeze(Log(names, items, outcomes, chances, rounds, times, used))
+        by_round = _in_order(codes)
+        rounds, order = codes[by_round].astype(np.int64), np.arange(len(codes))[order][by_round]
+    chances, times = (None if each is None else each[order] for each in (chances, times))
+    used = {
+        role: tuple(header[k] for k in each) if each[1:] else header[each[0]] for role, each in roles.items()
+    }
+    return freeze(Log(names, items[order], outcomes[order], chances, rounds, times, used))
 
 
 def _in_order(keys: Any) -> Any:

@@ -135,8 +135,8 @@ def replay_fitted(
     progress: bool | None = None,
 ) -> Replay:
     """Like `replay`, on what `join_and_fit` gives."""
-    structure, has_rounds = fitted.structure, log.rounds is not None or fitted.actions.size == 1
-    if log.propensities is not None and not has_rounds:
+    structure = fitted.structure
+    if log.propensities is not None and log.rounds is None and fitted.actions.size > 1:
         raise InputError("These actions hold several items, so a log with propensities needs its rounds too.")
     for policy in policies.values():
         policy.require_fit(structure)
@@ -161,8 +161,7 @@ def replay_fitted(
             f"The log ran out before {', '.join(short)} had played {_count(runs, horizon)}. It is too short, "
             "or its items are not spread evenly through it. If its order means nothing, shuffle its rows."
         )
-    logged = logged_value(log, fitted) if has_rounds else None
-    return Replay(estimates, plain, logged, horizon, values, fitted.minimize, notes)
+    return Replay(estimates, plain, logged_value(log, fitted), horizon, values, fitted.minimize, notes)
 
 
 def _marginals(policy: Any, structure: Structure) -> Floats | None:
@@ -181,19 +180,21 @@ def _marginals(policy: Any, structure: Structure) -> Floats | None:
 
 
 def _made_uniform(log: Log, fitted: Fitted, seed: int) -> tuple[Ints, Floats]:
-    """Return the items and outcomes of the rows that rejection keeps, in which all items are as likely."""
+    """Return the items and outcomes of the rows that rejection keeps, in which all usable items are alike."""
     chances = propensities_of(log, fitted)
+    if not (usable := fitted.actions.maybe_usable).all():
+        chances = np.where(usable[log.items], chances, np.inf)
     if (least := chances.min()) == chances.max():
         return log.items, log.outcomes
     # A stream that no run uses. A simulated log may well have been drawn from default_rng(seed) itself.
-    kept = np.flatnonzero(policy_rng(seed, _MOST_RUNS).random(len(log)) * chances < least)
+    kept = np.flatnonzero(policy_rng(seed, _MOST_RUNS).random(len(log)) < least / chances)
     return log.items[kept], log.outcomes[kept]
 
 
 def _plan(n_rows: int, fitted: Fitted, horizon: int | None, runs: int | None) -> tuple[int, int]:
     """Return a horizon and a number of runs, by default such that a uniform log all but surely lasts."""
     # Waiting for each of m items takes 1 + 1/2 + ... + 1/m times as long as waiting for one.
-    wait = np.count_nonzero(fitted.summary.counts) * (1 / np.arange(1, fitted.actions.size + 1)).sum()
+    wait = fitted.actions.maybe_usable.sum() * (1 / np.arange(1, fitted.actions.size + 1)).sum()
     rounds = int(max(1, n_rows / wait / 2, n_rows / wait - _SPARE * math.sqrt(n_rows / wait)))
     runs = None if runs is None else integer(runs, "runs", least=1, most=_MOST_RUNS)
     if horizon is None:
@@ -232,6 +233,5 @@ def _value(fitted: Fitted, values: Floats, plays: Ints, horizon: int) -> Estimat
     if len(values) == 1:
         return result._replace(method=f"{method}; the interval is for that run alone")
     sign = 1 if fitted.minimize else -1
-    return possible(
-        fitted, result.including(*sorted(sign * end for end in confidence_interval(sign * values)))
-    )
+    ends = [sign * float(end) for end in confidence_interval(sign * values)]
+    return possible(fitted, result.including(min(ends), max(ends)))

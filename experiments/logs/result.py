@@ -32,7 +32,7 @@ class Replay(Tabular):
     plain : dict of Estimate
         For the policies that do not learn, the estimate by plain weights.
     logged : Estimate or None
-        That of the logging policy, unless the log does not say which rows make a round.
+        That of the logging policy, unless the log's rounds are unknown, or hold more rows than an action.
     horizon : int
         A learner's value is its mean outcome over this many rounds, from a fresh start.
     runs : dict of arrays
@@ -60,11 +60,11 @@ class Replay(Tabular):
     @property
     def verdict(self) -> str:
         """Which policy is best, or that the log is too small to tell, in words."""
+        if len(self.estimates) + (self.logged is not None) < 2:
+            return "There are no two policies to compare."
         best, *others = self.contenders
         if others:
             return f"The log is too small to tell {best!r} from {', '.join(map(repr, others))}."
-        if len(self.estimates) + (self.logged is not None) == 1:
-            return "There is no other policy to compare with."
         return f"{best!r} is the best: its interval meets no other."
 
     def _rows(self) -> list[tuple[str, Estimate]]:

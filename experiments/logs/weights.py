@@ -26,8 +26,11 @@ def _error(log: Log, terms: Floats) -> float:
     return float(sums.std()) / math.sqrt(max(len(sums) - 1, 1))
 
 
-def logged_value(log: Log, fitted: Fitted) -> Estimate:
-    """Return what the logging policy earned."""
+def logged_value(log: Log, fitted: Fitted) -> Estimate | None:
+    """Return what the logging policy earned, unless the log's rounds are unknown or too long for actions."""
+    most = fitted.actions.size
+    if most > 1 and (log.rounds is None or np.bincount(log.rounds).max() > most):
+        return None
     value, size = log.outcomes.sum() / log.n_rounds, len(log) / log.n_rounds
     return estimate(fitted, value, _error(log, log.outcomes), len(log), size, "the log's average")
 
@@ -39,7 +42,7 @@ def weighted_values(log: Log, fitted: Fitted, marginals: Floats) -> tuple[Estima
     unbiased, and m Σ w y / Σ w, which varies less. Both count as (Σ w)² / Σ w² rows.
     """
     weights = marginals[log.items] / propensities_of(log, fitted)
-    n, size, total, earned = log.n_rounds, marginals.sum(), weights.sum(), weights @ log.outcomes
+    n, size, total, earned = log.n_rounds, marginals.sum(), weights.sum(), float(weights @ log.outcomes)
     squares = np.bincount(log.items, weights**2, len(marginals))
     rows, scale = total**2 / squares.sum(), size * n / total
     # The rows of greatest weight are few, so their spread is taken to be no less than the fitted noise.

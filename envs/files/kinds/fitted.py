@@ -26,6 +26,7 @@ class FittedSpec(ProblemSpec):
     mean_range: tuple[float | None, float | None] | None = None
     unseen: str = "forbid"
     resamples: int = RESAMPLES
+    weighted: bool = False
 
     def build(self, folder: Path) -> Fitted:
         actions = self.actions.build(folder).actions
@@ -34,5 +35,5 @@ class FittedSpec(ProblemSpec):
         )
         if self.family == "bernoulli" and not ((averages >= 0) & (averages <= 1)).all():
             raise InputError("averages must lie in [0, 1] for Bernoulli rewards.")
-        options = self.model_dump(include={"minimize", "mean_range", "unseen", "resamples"})
+        options = self.model_dump(include={"minimize", "mean_range", "unseen", "resamples", "weighted"})
         return Fitted(actions, Summary(counts.astype(np.int64), averages, variances), self.family, **options)

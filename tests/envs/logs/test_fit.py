@@ -84,6 +84,17 @@ def test_no_click_is_not_a_mean_of_0_and_one_row_does_not_make_an_item_the_best(
     assert pa.fit(log_of(log.items, 1 - log.outcomes)).means == pytest.approx(1 - env.means)
 
 
+def test_rows_are_weighted_where_the_logger_knew_its_users(tmp_path):
+    # Half of the users always click. Item 0 is shown to 80% of those, and to 20% of the others.
+    items, clicks = [0] * 80 + [1] * 20 + [0] * 20 + [1] * 80, [1] * 100 + [0] * 100
+    log = log_of(items, clicks, propensity=[0.8] * 80 + [0.2] * 40 + [0.8] * 80)
+    with pytest.warns(pa.ThinData, match="weighted by 1 / propensity"):
+        env = pa.fit(log)
+    assert (env.means.tolist(), env.summary.counts.tolist()) == ([0.5, 0.5], [64, 64])
+    pa.save(env, tmp_path / "fit.json")
+    assert repr(pa.load(tmp_path / "fit.json")) == repr(env)
+
+
 def test_few_or_equal_outcomes_get_the_pooled_noise():
     outcomes = [0, 2, 4, 6, 8] + [0.1] * 5 + [3]
     with pytest.warns(pa.ThinData, match=r"2 items \(b, c\): each gets the noise pooled"):
@@ -117,6 +128,16 @@ def test_a_drift_is_not_taken_for_noise():
     assert pa.fit(log, pieces=[1000]).structure.sd == pytest.approx([2, 2], rel=0.1)
     with pytest.raises(pa.InputError, match="pieces must be"):
         pa.fit(log, pieces="1D")
+
+
+def test_pieces_on_routes_count_rounds_and_keep_a_link_with_no_row_out():
+    table = delays([LINKS[0], LINKS[1], LINKS[2], LINKS[3]]).assign(round=np.arange(80) // 4)
+    table.loc[40:, "delay"] += 10 * (table.target == "t") * (table.source == "s")
+    log = pa.read_log(table)
+    env = pa.fit(log, pa.Paths(LINKS, "s", "t"), pieces=2)
+    assert (env.starts.tolist(), [each.tolist() for each in env.best_actions]) == ([0, 10], [[2], [0, 1]])
+    assert [0, 3, 4] not in env.actions
+    assert log.observations(env.actions)[0][:4].tolist() == [0, 1, 2, 3]
 
 
 def two_arms(rng, rows=400):

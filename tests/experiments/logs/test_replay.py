@@ -146,8 +146,15 @@ def test_an_arm_with_no_row_is_left_out():
     assert "No row for 1 item (3)" in str(result)
 
 
+def test_a_rare_item_that_is_forbidden_costs_no_rounds():
+    table = logged(np.random.default_rng(0), 3000).drop(columns="propensity")
+    log, arms = pa.read_log(table.assign(item=[3, *table.item[1:]])), pa.MSets(4, 1, exact=True)
+    assert pa.replay(log, "ucb1", arms).horizon == 1
+    assert len(pa.replay(log, "ucb1", arms.without([3]), horizon=80).runs["ucb1"]) == 10
+
+
 def test_the_open_bandit_logs(data):
-    policies = {"uniform": Mixture(np.ones(34) / 34), "ucb1": "ucb1"}
+    policies = {"uniform": "random", "ucb1": "ucb1"}
     result = pa.replay(pa.read_log(data / "obd_bts_men.csv"), policies)
     assert result.plain["uniform"].value == pytest.approx(0.00300863, abs=5e-9)
     assert result.estimates["uniform"].value == pytest.approx(0.00318942, abs=5e-9)
