@@ -44,6 +44,8 @@ from .experiments.figures.convergence import plot_convergence
 from .experiments.figures.feedback_graph import draw_graph
 from .experiments.figures.history import plot_plays_over_time
 from .experiments.identify import Identification, identify
+from .experiments.logs.advice import Advice
+from .experiments.logs.advise import advise
 from .experiments.logs.replay import replay
 from .experiments.logs.result import Replay
 from .experiments.result import Result
@@ -176,6 +178,7 @@ __all__ = [
     "ActionSet",
     "AdaptEvE",
     "Adversarial",
+    "Advice",
     "ApproximationOracle",
     "Audit",
     "Bandit",
@@ -304,6 +307,7 @@ __all__ = [
     "UtilityStructure",
     "VaryingGraphBandit",
     "VaryingStructure",
+    "advise",
     "bandit_structure",
     "check",
     "compare",

@@ -2,12 +2,12 @@
 
 import re
 import warnings
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Ints, flag, integer
+from ...core.arrays import Ints, flag, floats, integer
 from ...core.errors import InputError
 from ...oracles.sets.base import ActionSet
 from ..drifting import MOST_PATH_ENTRIES, Piecewise
@@ -98,7 +98,7 @@ def join_and_fit(
 def piece_starts(log: Log, pieces: Any) -> Ints:
     """Return the first row of each piece that has any. A round lies in the piece in which it starts."""
     firsts = np.arange(len(log)) if log.rounds is None else np.flatnonzero(np.diff(log.rounds, prepend=-1))
-    if isinstance(pieces, Integral):
+    if isinstance(pieces, Real):
         count = integer(pieces, "pieces", least=1, most=len(firsts))
         return firsts[np.arange(count) * len(firsts) // count]
     if log.times is None:
@@ -108,7 +108,7 @@ def piece_starts(log: Log, pieces: Any) -> Ints:
     times = log.times[firsts]
     try:
         if times.dtype.kind != "M":
-            labels = np.sort(np.array(list(pieces), np.float64)).searchsorted(times, "right")
+            labels = np.sort(floats(pieces, "pieces")).searchsorted(times, "right")
         elif isinstance(pieces, str):
             labels = (times - times[0].astype("datetime64[D]")) // _duration(pieces)
         else:

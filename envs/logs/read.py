@@ -36,7 +36,11 @@ def read_log(
     time: str | None = None,
     round: str | None = None,
     propensity: str | None = None,
-    **options: Any,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    skip: int = 0,
+    comments: bool | None = None,
+    sheet: str | int | None = None,
 ) -> Log:
     """Return the observations in a table that has one row for each.
 
@@ -57,8 +61,8 @@ def read_log(
         What the rows of one decision share, such as the links of one route.
     propensity : str, optional
         The chance that the logging policy had of playing the row's item.
-    **options
-        ``delimiter``, ``decimal``, ``skip``, ``comments`` and ``sheet``, as in `read_table`.
+    delimiter, decimal, skip, comments, sheet
+        As in `read_table`.
 
     Examples
     --------
@@ -67,14 +71,20 @@ def read_log(
     <Log of 3 rows on 2 items; item='arm', outcome='click'>
     """
     given = {"item": item, "outcome": outcome, "time": time, "round": round, "propensity": propensity}
+    options: dict[str, Any] = {
+        "delimiter": delimiter,
+        "decimal": decimal,
+        "comments": comments,
+        "sheet": sheet,
+    }
     in_memory = not isinstance(source, str | os.PathLike)
     if in_memory and not hasattr(source, "iloc"):
         raise InputError(f"Got {reprlib.repr(source)} as a log. Pass the name of a file, or a DataFrame.")
     if not in_memory and extension(as_path(source)) not in ("parquet", "pq"):
         with about(path := as_path(source)):
-            return _log(*_read_sheet(Sheet(read_bytes(path), **options), given), "line")
-    if options:
-        raise InputError(f"{next(iter(options))} goes only with delimited text and workbooks.")
+            return _log(*_read_sheet(Sheet(read_bytes(path), skip=skip, **options), given), "line")
+    if skip or any(option is not None for option in options.values()):
+        raise InputError(f"{', '.join(options)} and skip go only with delimited text and workbooks.")
     if in_memory:
         return _log(*_take_columns(source, given), "row")
     with about(path := as_path(source)):
@@ -129,7 +139,8 @@ def _read_parquet(path: Any, given: dict[str, Any]) -> tuple[Any, list[str], dic
 
 
 def _take_columns(table: Any, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:
-    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
+    levels = [name for name in table.index.names if name and name not in getattr(table, "columns", ())]
+    table = (table.reset_index(levels) if levels else table).reset_index(drop=True)
     header = [str(name) for name in getattr(table, "columns", ())]
     roles = _roles(header, given)
     return table.set_axis(range(len(header)), axis=1), header, roles
@@ -146,7 +157,7 @@ def _log(frame: Any, header: list[str], roles: dict[str, list[int]], unit: str) 
     outcomes, chances, rounds, times = _numbers(columns["outcome"][0]), None, None, None
     for cells in columns.get("propensity", ()):
         chances = _numbers(cells)
-        _require((chances > 0) & (chances <= 1), cells, "a chance above 0 and at most 1")
+        _require((chances >= 1 / LARGEST) & (chances <= 1), cells, "a chance above 0 and at most 1")
     for cells in columns.get("time", ()):
         times = _times(cells)
     order = _in_order(times)
@@ -179,7 +190,12 @@ def _items(columns: list[Any]) -> tuple[list[Hashable], Ints]:
     """Return the sorted names in one column, or the pairs in two, and each row's position among them."""
     import pandas as pd
 
-    codes, cells = zip(*(column.factorize() for column in columns))
+    try:
+        codes, cells = zip(*(column.factorize() for column in columns))
+    except TypeError:
+        raise InputError(
+            "The items must be names or numbers. Give each item of an action its own row."
+        ) from None
     if len(columns) == 1:
         rows, names = codes[0], ids(cells[0].tolist())
     else:

@@ -16,7 +16,7 @@ _ENDS = 0.05, 0.95
 
 
 def _amount(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -127,7 +127,7 @@ def test_a_drift_is_not_taken_for_noise():
     log = log_of([0, 1] * 1000, rng.normal(np.repeat([0, 50], 1000), 2), time=np.arange(2000))
     assert pa.fit(log, pieces=[1000]).structure.sd == pytest.approx([2, 2], rel=0.1)
     with pytest.raises(pa.InputError, match="pieces must be"):
-        pa.fit(log, pieces="1D")
+        pa.fit(log, pieces="12")
 
 
 def test_pieces_on_routes_count_rounds_and_keep_a_link_with_no_row_out():

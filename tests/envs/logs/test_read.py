@@ -37,7 +37,11 @@ def test_every_form_gives_the_same_log_in_order_of_time(form, tmp_path):
     elif form in ("csv", "gzip"):
         TABLE.to_csv(source)
     else:
-        source = TABLE if form == "pandas" else TABLE.set_index("timestamp")
+        source = (
+            TABLE
+            if form == "pandas"
+            else TABLE.set_index("timestamp").set_index("click", drop=False, append=True)
+        )
     hours = ["2024-03-01T23", "2024-03-02T08", "2024-03-02T09"]
     assert contents(pa.read_log(source)) == (["b", "b", "a"], [0, 1, 0], [0.75, 0.25, 0.5], hours)
 
@@ -88,6 +92,7 @@ def test_the_log_does_not_share_the_table():
         ("item,click\n1,0\n2,yes\n", {}, "line 3, the column 'click' holds 'yes'"),
         ("item,click\n1,0\n2,inf\n", {}, "line 3.*a finite number"),
         ("item,click,pscore\n1,0,0\n", {}, "line 2.*a chance above 0"),
+        ("item,click,pscore\n1,0,1e-200\n", {}, "line 2.*a chance above 0"),
         ("item,click,pscore\n1,0,25\n", {}, "at most 1"),
         ("item,click,date\n1,0,03/04/2024\n", {}, "holds '03/04/2024'"),
         ("item,click,reward\n1,0,1\n", {}, "outcome may be any of"),
@@ -110,6 +115,8 @@ def test_other_things_are_refused(tmp_path):
         pa.fit(TABLE)
     with pytest.raises(pa.InputError, match="row 1, the column 'click' is empty"):
         pa.read_log(pd.DataFrame({"item": [1, 2], "click": [1, np.nan]}))
+    with pytest.raises(pa.InputError, match="each item of an action its own row"):
+        pa.read_log(pd.DataFrame({"item": [[1, 2], [2]], "click": [1, 0]}))
     (path := tmp_path / "log.parquet").write_text("item,click\n")
     with pytest.raises(pa.InputError, match="Parquet"):
         pa.read_log(path)

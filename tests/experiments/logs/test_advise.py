@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 from polyarm.cli import cli
 from polyarm.envs.logs.fit import join_and_fit, piece_starts, piece_summaries
-from polyarm.experiments.logs.advise import advise
 from polyarm.experiments.logs.doubt import drifts, plausible_means
 
 
@@ -22,13 +21,13 @@ def clicks(rng, means, rows):
 def test_the_gain_is_the_true_one():
     env = pa.Bandit(pa.Bernoulli([0.1, 0.5, 0.3]))
     log = pa.read_log(clicks(np.random.default_rng(1), env.means, 30_000))
-    advice = advise(log, ["ucb1", "thompson"], horizon=1000)
+    advice = pa.advise(log, ["ucb1", "thompson"], horizon=1000)
     regret = pa.simulate(env, "thompson", 1000, runs=200).regret["thompson"][:, -1].mean()
     assert advice.gains["thompson"].mean() == pytest.approx(1000 * (0.5 - 0.3) - regret, abs=12)
     assert advice.answer.startswith("Deploy thompson.")
     assert "too small" not in advice.answer
     assert "bootstrap interval" in str(advice).replace("\n", " ")
-    advice = advise(log, ["ucb1", "thompson"], baseline="fixed:action=1", horizon=1000)
+    advice = pa.advise(log, ["ucb1", "thompson"], baseline="fixed:action=1", horizon=1000)
     assert advice.answer.startswith("Change nothing")
     assert "always playing item 1" in advice.answer
 
@@ -36,7 +35,7 @@ def test_the_gain_is_the_true_one():
 def test_noise_is_not_sold_as_a_gain():
     log = pa.read_log(clicks(np.random.default_rng(1), [0.02] * 30, 6000))
     naive = 1000 * (pa.replay(log, "random").logged.value - join_and_fit(log)[1].means.max())
-    advice = advise(log, ["thompson", f"fixed:action={join_and_fit(log)[1].best_action[0]}"], horizon=1000)
+    advice = pa.advise(log, ["thompson", f"fixed:action={join_and_fit(log)[1].best_action[0]}"], horizon=1000)
     assert max(gain.mean() for gain in advice.gains.values()) < -naive / 4
     assert advice.totals["as logged"].mean() == pytest.approx(1000 * log.outcomes.mean(), rel=0.04)
 
@@ -64,7 +63,7 @@ def test_drift_is_found_only_where_it_is(means, alarms):
 
 def test_under_drift_a_learner_is_judged_on_the_changes():
     log = pa.read_log(clicks(np.random.default_rng(1), [[0.9, 0.1], [0.1, 0.9]], 20_000))
-    advice = advise(log, ["ucb1", "fixed:action=0"], horizon=2000, runs=20)
+    advice = pa.advise(log, ["ucb1", "fixed:action=0"], horizon=2000, runs=20)
     assert (advice.best, advice.bound) == ("ucb1", None)
     assert advice.totals["fixed:action=0"] == pytest.approx(1000, rel=0.02)
     assert "The means drift" in str(advice)
