@@ -27,6 +27,7 @@ from .envs.online_greedy import GreedyProblem, GreedyStructure, PrefixFeedback
 from .envs.problem import Feedback, Problem, Structure
 from .envs.replication import Replication, ReplicationStructure
 from .envs.semibandit import Bandit, SemiBandit, SemiBanditStructure, bandit_structure
+from .envs.sleeping import Sleeping
 from .envs.structured import StructuredBandit, StructuredBanditStructure
 from .envs.triggered.cascade import Cascade, CascadeStructure
 from .envs.triggered.contextual import ContextualCascade, ContextualCascadeStructure
@@ -106,6 +107,7 @@ from .policies.correlated.olsucb import OLSUCB
 from .policies.correlated.posterior import CorrelatedTS
 from .policies.drifting.adapteve import AdaptEvE
 from .policies.drifting.cducb import CDUCB, CUSUMUCB, PHTUCB
+from .policies.drifting.combinatorial import CDCTS, CDCUCB, DCTS, DCUCB, SWCTS, SWCUCB
 from .policies.drifting.detectors import CUSUM, PageHinkley
 from .policies.drifting.passive import DUCB, SWUCB, Rexp3
 from .policies.exploration.clucb import CLUCB, CLUCBPAC
@@ -142,6 +144,8 @@ __all__ = [
     "AESCB",
     "BGCTS",
     "C3UCB",
+    "CDCTS",
+    "CDCUCB",
     "CDUCB",
     "CLUCB",
     "CLUCBPAC",
@@ -152,6 +156,8 @@ __all__ = [
     "CUCBV",
     "CUSUM",
     "CUSUMUCB",
+    "DCTS",
+    "DCUCB",
     "DUCB",
     "ELP",
     "ESCB",
@@ -169,6 +175,8 @@ __all__ = [
     "OSSB",
     "PHTUCB",
     "SDCB",
+    "SWCTS",
+    "SWCUCB",
     "SWUCB",
     "TSN",
     "TSU",
@@ -283,6 +291,7 @@ __all__ = [
     "SemiBanditStructure",
     "Sensitivity",
     "SideObservations",
+    "Sleeping",
     "SolverError",
     "SpanningTrees",
     "Sparse",

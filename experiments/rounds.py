@@ -10,10 +10,11 @@ from ..core.arrays import Floats, Ints
 from ..core.clock import cpu_time
 from ..core.errors import InputError
 from ..core.jit import borrow, inline, is_compiled, jit, specialised
-from ..core.seeding import noise_key, policy_rng
+from ..core.seeding import noise_key, policy_rng, subkey
 from ..envs.problem import Problem, World
 from ..policies.base import Policy, State
 from ..policies.checked import for_compiled_loop
+from ..policies.layers.delay import PROMPT, Timing, delayed, takes_notes
 
 N_CHECKPOINTS = 200
 
@@ -56,6 +57,25 @@ def _loop_for(state: State, world: World, tally: Tally) -> Any:
     if not (is_compiled(state) and is_compiled(world)):
         return _play.py_func  # type: ignore[attr-defined]
     return specialised(_play_compiled, state, world, tally, 1, 0, 0)
+
+
+def _started(
+    problem: Problem, policy: Policy, horizon: int, seed: int, run: int, timing: Timing
+) -> tuple[State, World]:
+    """Return the state of one run, inside the layers that it needs, and its world."""
+    structure, key = problem.structure, noise_key(seed, run)
+    state = policy.checked_state(structure, horizon, policy_rng(seed, run))
+    world = (problem.blind_world if policy.blind and is_compiled(state) else problem.world)(key, horizon)
+    if structure.sleeping:
+        from ..policies.layers.sleeping import awake
+
+        state = awake(state, policy, structure)
+    elif not takes_notes(state):
+        state = for_compiled_loop(state, world)
+    if timing != PROMPT:
+        # Rounds count from 1, so no noise comes from this key.
+        state = delayed(state, structure, timing, horizon, subkey(key, -2))
+    return state, world
 
 
 def default_checkpoints(horizon: int) -> Ints:
@@ -101,6 +121,7 @@ def play_runs(
     advance: Callable[[int], object] = lambda rounds: None,
     *,
     horizon: int | None = None,
+    timing: Timing = PROMPT,
 ) -> Runs:
     """Play the given runs up to the last checkpoint, and report rounds to ``advance`` as they pass.
 
@@ -112,10 +133,7 @@ def play_runs(
     chunk = 16
     for row, run in enumerate(runs):
         problem = given.of_run(run) if hasattr(given, "of_run") else given
-        state = policy.checked_state(problem.structure, horizon, policy_rng(seed, run))
-        make_world = problem.blind_world if policy.blind and is_compiled(state) else problem.world
-        world = make_world(noise_key(seed, run), horizon)
-        state = for_compiled_loop(state, world)
+        state, world = _started(problem, policy, horizon, seed, run, timing)
         tally = Tally(checkpoints, result.regret[row], result.plays[row])
         if problem.structure.n_choices != len(tally.plays):  # A drawn instance with other items.
             result.plays[row], tally = (
@@ -143,8 +161,7 @@ def each_round(
     problem: Problem, policy: Policy, horizon: int, seed: int, run: int
 ) -> Iterator[tuple[Ints, float]]:
     """Play one of the runs of `play_runs`, and yield each round's sorted action and its time."""
-    state = policy.checked_state(problem.structure, horizon, policy_rng(seed, run))
-    world = problem.world(noise_key(seed, run), horizon)
+    state, world = _started(problem, policy, horizon, seed, run, PROMPT)
     choices = np.arange(problem.structure.n_choices)
     tally = Tally(np.array([horizon]), np.zeros(1), np.zeros_like(choices))
     loop = _loop_for(state, world, tally)

@@ -14,6 +14,7 @@ from ..core.progress import progress_bar
 from ..core.seeding import checked_seed
 from ..envs.problem import Problem
 from ..policies.base import Policy
+from ..policies.layers.delay import PROMPT, Timing
 from ..policies.names import as_policy
 from .result import Result
 from .rounds import Runs, default_checkpoints
@@ -91,6 +92,13 @@ def require_room(problem: Problem, n_policies: int, checkpoints: Ints, runs: int
     require_bytes(result_bytes(problem, n_policies, checkpoints, runs), runs)
 
 
+def require_fit(policy: Policy, problem: Problem, timing: Timing) -> None:
+    """Refuse a policy that does not fit the problem, or cannot take its feedback at these times."""
+    policy.require_fit(problem.structure)
+    if timing != PROMPT and (reason := policy.delay_refusal(problem.structure)):
+        raise InputError(f"{policy.label} {reason}, so it takes no delay and no batches.")
+
+
 def simulate(
     problem: Problem,
     policies: Policies,
@@ -98,6 +106,8 @@ def simulate(
     *,
     runs: int = 1,
     seed: int = 0,
+    delay: float | Iterable[float | None] = 0,
+    batch: int = 1,
     jobs: int | None = None,
     scheduler: Any = None,
     out: str | os.PathLike[str] | None = None,
@@ -116,6 +126,11 @@ def simulate(
     policies : list or dict
         Policies, or their texts such as ``"cucb:c=0.5"``. A dictionary gives them labels.
     horizon, runs, seed : int
+    delay : int or list
+        A round's feedback comes so many rounds late. From a list, each round draws its own delay, the same
+        for all policies, and infinity stands for feedback that never comes.
+    batch : int
+        Feedback that has come is handed over only after every so many rounds.
     jobs : int, optional
         The number of local worker processes; -1 uses every core. The default is the active Dask
         client if there is one, and otherwise this process alone.
@@ -129,6 +144,8 @@ def simulate(
         Whether to show a progress bar. The default is to show one in a terminal or a notebook.
     """
     options: dict[str, Any] = {
+        "delay": delay,
+        "batch": batch,
         "jobs": jobs,
         "scheduler": scheduler,
         "checkpoints": checkpoints,
@@ -155,6 +172,8 @@ def attempt(
     runs: int,
     seed: int,
     out: str | os.PathLike[str] | None,
+    delay: Any = 0,
+    batch: int = 1,
     jobs: int | None = None,
     scheduler: Any = None,
     checkpoints: ArrayLike | None = None,
@@ -168,12 +187,13 @@ def attempt(
     runs, seed = integer(runs, "runs", least=1), checked_seed(seed)
     jobs = None if jobs is None else checked_jobs(jobs)
     require_room(problem, len(chosen), rounds, runs)
+    timing = Timing.of(delay, batch)
     for policy in chosen.values():
-        policy.require_fit(problem.structure)
+        require_fit(policy, problem, timing)
 
-    job = Job(problem, chosen, rounds, seed)
+    job = Job(problem, chosen, rounds, seed, timing)
     results = {label: Runs.empty(runs, len(rounds), problem.structure.n_choices) for label in chosen}
-    store = None if out is None else Store.open(out, problem, chosen, rounds, seed)
+    store = None if out is None else Store.open(out, problem, chosen, rounds, seed, timing)
     missing = {}
     for label, policy in chosen.items():
         stored = store.read(label, results[label]) if store else np.zeros(runs, np.bool_)

@@ -20,6 +20,7 @@ from ..envs.files.schema import Spec, parse
 from ..envs.files.text import about, as_path, read_document
 from ..envs.problem import Problem
 from ..policies.base import Policy, as_text
+from ..policies.layers.delay import Timing
 from .drawn import Drawn, made_by
 from .simulate import (
     Policies,
@@ -28,6 +29,7 @@ from .simulate import (
     labelled,
     report_failures,
     require_bytes,
+    require_fit,
     result_bytes,
 )
 from .slopes import Constant
@@ -49,6 +51,8 @@ class ExperimentSpec(Spec):
     horizon: int | None = None
     runs: int = 1
     seed: int = 0
+    delay: Any = 0
+    batch: int = 1
     bound: bool = True
     grid: dict[str, Any] = {}  # noqa: RUF012
 
@@ -58,6 +62,7 @@ class _Planned(NamedTuple):
     problem: Problem
     policies: dict[str, Policy]
     horizon: int
+    timing: Timing
 
 
 def published_experiments() -> dict[str, Path]:
@@ -145,7 +150,7 @@ def _instance(source: Any, folder: Path, settings: Mapping[str, Any], seed: int)
 
 def _variants(policies: Policies, grid: Mapping[str, list[Any]]) -> tuple[dict[str, Policy], dict[str, Any]]:
     """Return each policy at each point of the parameters that it has, and what each label stands for."""
-    variants, origins, known = {}, {}, {"horizon"}
+    variants, origins, known = {}, {}, {"horizon", "delay"}
     swept: set[str] = set()
     for text, policy in labelled(policies).items():
         fields = {field.name for field in dataclasses.fields(policy)}
@@ -185,19 +190,26 @@ def _plan(spec: ExperimentSpec, listed: Policies, folder: Path) -> list[_Planned
         raise InputError("Give the horizon once: as the key 'horizon', or in the grid.")
     instances = {name: imported(source, folder) for name, source in instances.items()}
     arguments = {name for source in instances.values() for name in _parameters(source)} & grid.keys()
-    for key in arguments & {
-        field.name for each in labelled(listed).values() for field in dataclasses.fields(each)
-    }:
+    fields = {field.name for each in labelled(listed).values() for field in dataclasses.fields(each)}
+    for key in arguments & fields:
         raise InputError(f"Both an instance and a policy have the parameter {key}. Write {_INSTANCE}{key}.")
-    outer = {key: grid[key] for key in grid if key in {"horizon", *arguments} or key.startswith(_INSTANCE)}
+    # Rexp3 has a batch of its own, so that key goes to the policies that have it, if any do.
+    timings = {"delay", "batch"} - fields - arguments
+    outer = {
+        key: grid[key]
+        for key in grid
+        if key in {"horizon", *timings, *arguments} or key.startswith(_INSTANCE)
+    }
     policies, origins = _variants(listed, {key: grid[key] for key in grid if key not in outer})
     plan = []
     for (name, source), settings in itertools.product(instances.items(), _points(outer)):
         horizon = int(checked_checkpoints(settings.get("horizon", spec.horizon), None)[-1])
         problem = _instance(source, folder, settings | {"horizon": horizon}, checked_seed(spec.seed))
+        swept = {key: settings[key] for key in timings & settings.keys()}
+        timing = Timing.of(swept.get("delay", spec.delay), swept.get("batch", spec.batch))
         for policy in policies.values():
-            policy.require_fit(problem.structure)
-        plan.append(_Planned(Cell(str(name), settings, origins), problem, policies, horizon))
+            require_fit(policy, problem, timing)
+        plan.append(_Planned(Cell(str(name), settings, origins), problem, policies, horizon, timing))
     return plan
 
 
@@ -207,6 +219,8 @@ def run_experiment(
     horizon: int | None = None,
     runs: int | None = None,
     seed: int | None = None,
+    delay: Any = None,
+    batch: int | None = None,
     bound: bool | None = None,
     out: str | os.PathLike[str] | None = None,
     **options: Any,
@@ -214,14 +228,11 @@ def run_experiment(
     """Run an experiment file, a packaged one by name, or a dictionary with the same keys.
 
     All of it is checked before any run.
-    ``horizon``, ``runs``, ``seed`` and ``bound`` replace the file's. Other options are those of `simulate`.
+    The arguments from ``horizon`` to ``bound`` replace the file's. Other options are those of `simulate`.
     A policy that fails in a cell is left out there, and is listed in ``failures``.
     """
-    given = {
-        key: value
-        for key, value in {"horizon": horizon, "runs": runs, "seed": seed, "bound": bound}.items()
-        if value is not None
-    }
+    keys = {"horizon": horizon, "runs": runs, "seed": seed, "delay": delay, "batch": batch, "bound": bound}
+    given = {key: value for key, value in keys.items() if value is not None}
     if isinstance(source, Mapping):
         objects: dict[str, Any] = {"policies": []} if "policies" in source else {}
         spec = parse(ExperimentSpec, {**source, **given, **objects})
@@ -233,7 +244,7 @@ def run_experiment(
     runs = integer(spec.runs, "runs", least=1)
     sizes = (
         result_bytes(problem, len(policies), checked_checkpoints(rounds, options.get("checkpoints")), runs)
-        for _, problem, policies, rounds in plan
+        for _, problem, policies, rounds, _ in plan
     )
     require_bytes(sum(sizes), runs)
     if out is not None:
@@ -243,14 +254,14 @@ def run_experiment(
             "instances": [describe_problem(each.problem) for each in plan],
             "horizons": [each.horizon for each in plan],
             "seed": spec.seed,
+            **Timing.of(spec.delay, spec.batch).spec(),
         }
         claim(as_path(out), specification)
     results, constants = [], []
-    for k, (cell, problem, policies, rounds) in enumerate(plan):
+    for k, (cell, problem, policies, rounds, timing) in enumerate(plan):
+        settings = {"runs": spec.runs, "seed": spec.seed, **timing.spec(), **options}
         folder = None if out is None else as_path(out) / f"cell-{k}"
-        results.append(
-            (cell, attempt(problem, policies, rounds, runs=spec.runs, seed=spec.seed, out=folder, **options))
-        )
+        results.append((cell, attempt(problem, policies, rounds, out=folder, **settings)))
         constants.append(_constant(problem, runs) if spec.bound else None)
         if folder is not None:
             store_constant(folder, constants[-1])

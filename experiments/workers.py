@@ -18,6 +18,7 @@ from ..core.arrays import Ints
 from ..core.errors import InputError
 from ..envs.problem import Problem
 from ..policies.base import Policy
+from ..policies.layers.delay import Timing
 from .processes import WorkerDied, in_processes
 from .rounds import Runs, play_runs
 
@@ -35,6 +36,7 @@ class Job(NamedTuple):
     policies: Mapping[str, Policy]
     checkpoints: Ints
     seed: int
+    timing: Timing
 
 
 class PlayedBatch(NamedTuple):
@@ -52,7 +54,9 @@ def _play(
     start = time.perf_counter()
     outcome: Runs | Exception
     try:
-        outcome = play_runs(job.problem, job.policies[label], job.checkpoints, job.seed, runs, advance)
+        outcome = play_runs(
+            job.problem, job.policies[label], job.checkpoints, job.seed, runs, advance, timing=job.timing
+        )
     except Exception as error:  # A user's policy may raise anything, and must not lose the others' results.
         outcome = error
     return PlayedBatch(label, runs, outcome, time.perf_counter() - start)

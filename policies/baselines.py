@@ -53,7 +53,7 @@ class Random(Policy):
     """
 
     name = "random"
-    any_family = True
+    any_family = takes_exclusion = True
 
     def refusal(self, structure: Structure) -> str | None:
         fits = (

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import clock
-from ..core.arrays import Bools, Floats, Ints, floats, integer, require
+from ..core.arrays import Floats, Ints, floats, integer, item_list, require
 from ..core.compile.link import bind
 from ..core.errors import InputError, NoFeasibleAction
 from ..core.jit import compiled, is_compiled
 from ..core.seeding import policy_rng
 from ..envs.problem import Feedback, Structure
 from ..oracles.indexes.lagrangian import BEST, VALUE
-from ..oracles.sets.operations import OUT
+from ..oracles.sets.operations import NO_ACTION
 from .base import Policy
 from .checked import CheckedCompiledState
 from .layers import estimates
@@ -28,6 +28,7 @@ from .layers.feedback import (
     FLOAT,
     INT,
     FeedbackChecks,
+    excluded,
     explain,
     feedback_checks,
     item_numbers,
@@ -38,7 +39,7 @@ from .layers.wrapping import around, innermost, longest_action
 
 _PLAIN = {np.ndarray, list, float, type(None)}
 _NUMBERS = (float, int)
-_NOTHING = np.empty(0)
+_NOTHING, _NO_ITEMS = np.empty(0), np.empty(0, np.int64)
 
 # The noise is estimated again once the rounds have grown by this factor, and used if it has moved by it.
 _NOISE_STEP = 1.1
@@ -169,7 +170,6 @@ class Learner:
         self.rounds, self.last_round, self.timed_out = 0, 0, False
         self._summary = estimates.no_summary(structure.n_items)
         self._next_estimate = 1 if structure.estimates_noise else np.inf
-        self._open_mask = b""
         refusal = self.policy.delay_refusal(structure)
         tied = refusal or takes_notes(state)
         self._pending = Pending(self.policy.label, refusal, structure.n_items) if tied else None
@@ -206,7 +206,7 @@ class Learner:
     @property
     def best_action(self) -> Ints:
         """The best action for the `estimates`, with no exploration. It avoids unseen items if it can."""
-        return estimates.best_action(self.structure, self._summary, np.zeros(0, np.int64))
+        return estimates.best_action(self.structure, self._summary, _NO_ITEMS)
 
     def select(self, context: Any = None, *, exclude: Any = None, time_limit: float | None = None) -> Ints:
         """Return the next action, as an array of numbers.
@@ -228,7 +228,7 @@ class Learner:
         else:
             if self.structure.sleeping and exclude is None:
                 context, exclude = None, context
-            down = None if exclude is None else self._mask(exclude)
+            down = _NO_ITEMS if exclude is None else excluded(self.structure, exclude)
             arguments = t, self.structure.checked_context(context), down
             chosen = self._choose(*arguments) if time_limit is None else self._in_time(time_limit, *arguments)
             action = self.structure.ordered(chosen)
@@ -237,37 +237,24 @@ class Learner:
             pending.latest = t, action
         return action
 
-    def _mask(self, exclude: Any) -> Bools | None:
-        """Return which items are down, or None if none is. Raise an error if no action is left."""
-        structure, down = self.structure, np.zeros(self.structure.n_choices, np.bool_)
-        items = item_numbers(structure, exclude, "exclude", len(down))
-        if not len(items):
-            return None
-        down[items] = True
-        self._awake_methods()
-        if down.tobytes() != self._open_mask:
-            actions, fixed = getattr(structure, "actions", None), OUT * down.astype(np.int8)
-            if down.all() if actions is None else actions.constrained(np.zeros(len(down)), fixed) is None:
-                raise NoFeasibleAction(
-                    f"There is no feasible action without the items {reprlib.repr(items.tolist())}."
-                )
-            self._open_mask = down.tobytes()
-        return down
-
-    def _awake_methods(self) -> _Methods:
-        from .layers.sleeping import awake
-
+    def _excluding(self) -> _Methods:
         if self._awake is None:
-            self._awake = _Methods(awake(self._checked, self.policy, self._told))
+            from .layers.sleeping import excluding
+
+            self._awake = _Methods(excluding(self._checked, self.policy, self._told))
         return self._awake
 
-    def _choose(self, t: int, context: Any, down: Bools | None) -> Any:
-        if down is None:
+    def _choose(self, t: int, context: Any, down: Ints) -> Any:
+        if not len(down):
             return self._live.call("select", (t, context), context)
-        return self._awake_methods().call("copied_choice", (t, context, down), context)
+        action = self._excluding().call("select", (t, context, down), context)
+        if len(action) and action[0] == NO_ACTION:
+            items = item_list(down, "exclude", self.structure.n_choices).tolist()
+            raise NoFeasibleAction(f"There is no feasible action without the items {reprlib.repr(items)}.")
+        return action
 
-    def _in_time(self, seconds: float, t: int, context: Any, down: Bools | None) -> Any:
-        chooser = self._checked if down is None else self._awake_methods().state.twin
+    def _in_time(self, seconds: float, t: int, context: Any, down: Ints) -> Any:
+        chooser = self._excluding().state.awake.twin if len(down) else self._checked
         work = getattr(innermost(chooser), "work", None)
         with clock.time_limit(seconds):
             if work is not None:
@@ -279,9 +266,7 @@ class Learner:
                 self.timed_out = True
         if work is not None and work.numbers[VALUE] > -np.inf:
             return work.items(BEST).copy()
-        return estimates.best_action(
-            self.structure, self._summary, np.flatnonzero(() if down is None else down)
-        )
+        return estimates.best_action(self.structure, self._summary, down)
 
     def _note(self, action: Ints) -> Floats:
         note = np.zeros(self.structure.n_items)
@@ -421,7 +406,7 @@ class Learner:
             arrays |= self._pending.snapshot()
         if with_state:
             arrays |= contents(innermost(self._checked), "state")
-            arrays |= {} if self._awake is None else contents(self._awake.state.twin, "twin")
+            arrays |= {} if self._awake is None else contents(self._awake.state.awake.twin, "twin")
         return arrays
 
     def restore(self, arrays: Arrays, *, with_state: bool = True) -> None:
@@ -439,7 +424,7 @@ class Learner:
             return
         if fill(innermost(self._checked), "state", arrays):
             if any(name.startswith("twin/") for name in arrays):
-                fill(self._awake_methods().state.twin, "twin", arrays)
+                fill(self._excluding().state.awake.twin, "twin", arrays)
             return
         self._require_history("go on from the state that another version of it saved")
         warnings.warn(

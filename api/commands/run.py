@@ -18,6 +18,10 @@ _POLICY_FAILED = 3
 @click.option("--horizon", type=int, help="The number of rounds in a run.")
 @click.option("--runs", type=int, help="The number of independent runs.  [default: 1]")
 @click.option("--seed", type=int, help="The seed of all randomness.  [default: 0]")
+@click.option(
+    "--delay", type=float, multiple=True, help="Rounds until feedback comes; repeat it for random delays."
+)
+@click.option("--batch", type=int, help="Hand over feedback only every so many rounds.")
 @click.option("--jobs", type=int, help="Worker processes; -1 uses every core.  [default: 1]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 @click.option("--out", metavar="DIR", help="Store runs here as they end; the same command resumes.")
@@ -52,7 +56,7 @@ def command(
     check_output(plot, file, figure=True, out=options["out"])
     check_output(csv, file, out=options["out"])
     check_output(latex, file, out=options["out"])
-    options = {name: value for name, value in options.items() if value is not None}
+    options = {name: value for name, value in options.items() if value not in (None, ())}
     warnings.simplefilter("ignore", PolicyFailed)
     result: Any
     constant = None

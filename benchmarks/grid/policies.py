@@ -36,6 +36,7 @@ PLAN = [
     ("side-observations", 2, "lp-tracking"),
     ("m-sets", 1, "cucb cts ossb"),
     ("m-sets", 1, "random fixed"),
+    ("m-sets", 1, "sw-cucb sw-cts d-cucb d-cts cd-cucb cd-cts"),
     ("m-sets", 2, "escb aescb escb-kl"),
     ("matchings", 1.5, "cucb cts"),
     ("matchings", None, "escb"),

@@ -50,8 +50,9 @@ def json_data(value: Any) -> Any:
 def as_toml(table: Mapping[str, Any]) -> str:
     """Return a table as TOML, which has no null: such a key is left out, and such an entry is ``inf``."""
     table = json.loads(as_json(table))
-    if table.get("mean_range", [0])[0] is None:
-        table["mean_range"][0] = -math.inf
+    for problem in table, table.get("problem", {}):
+        if problem.get("mean_range", [0])[0] is None:
+            problem["mean_range"][0] = -math.inf
     sections = {key: value for key, value in table.items() if isinstance(value, dict)}
     text = _lines({key: value for key, value in table.items() if key not in sections})
     return text + "".join(f"\n[{_key(key)}]\n{_lines(section)}" for key, section in sections.items())

@@ -17,12 +17,14 @@ _SAME_REGRET = 1e-9
 
 def repeats(job: Job, label: str, is_stored: Bools, stored: Runs) -> bool:
     """Return whether the first stored runs come out as before, as far as about ten seconds play them."""
-    problem, policies, checkpoints, seed = job
+    problem, policies, checkpoints, seed, timing = job
     horizon, left = int(checkpoints[-1]), _REPLAY_SECONDS
     for run in np.flatnonzero(is_stored)[:_MOST_REPLAYED].tolist():
         share = left / max(stored.seconds[run], 1e-9)
         reached = checkpoints[: max(1, np.count_nonzero(checkpoints <= share * horizon))]
-        again = play_runs(problem, policies[label], reached, seed, range(run, run + 1), horizon=horizon)
+        again = play_runs(
+            problem, policies[label], reached, seed, range(run, run + 1), horizon=horizon, timing=timing
+        )
         if not np.allclose(again.regret[0], stored.regret[run, : len(reached)], rtol=_SAME_REGRET, atol=0):
             return False
         if reached[-1] == horizon and not np.array_equal(again.plays[0], stored.plays[run]):

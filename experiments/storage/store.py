@@ -19,6 +19,7 @@ from ...envs.files.text import as_path
 from ...envs.files.writing import PARTIAL, as_json, write_whole
 from ...envs.problem import Problem
 from ...policies.base import Policy, as_text
+from ...policies.layers.delay import Timing
 from ..rounds import Runs
 from .fingerprint import content_hash, own_code
 
@@ -94,6 +95,20 @@ def describe_policy(policy: Policy) -> dict[str, Any]:
     }
 
 
+def _drop_new_parameters(
+    described: dict[str, Any], stored: dict[str, Any], policies: Mapping[str, Policy]
+) -> None:
+    """Leave out the parameters that policies have gained since a folder was started, if at their defaults."""
+    for label, policy in policies.items():
+        parameters, known = (
+            described[label]["parameters"],
+            stored.get("policies", {}).get(label, {}).get("parameters", {}),
+        )
+        for field in dataclasses.fields(policy):
+            if field.name not in known and parameters.get(field.name) == as_text(field.default):
+                del parameters[field.name]
+
+
 class Store:
     """The folder of one simulation: a manifest, and one NumPy archive for each batch of runs."""
 
@@ -109,6 +124,7 @@ class Store:
         policies: Mapping[str, Policy],
         rounds: Ints,
         seed: int,
+        timing: Timing,
     ) -> "Store":
         """Start or resume the simulation in a folder."""
         specification = {
@@ -117,7 +133,12 @@ class Store:
             "horizon": int(rounds[-1]),
             "checkpoints": rounds.tolist(),
             "seed": seed,
+            **timing.spec(),
         }
+        if (as_path(out) / MANIFEST).exists():
+            _drop_new_parameters(
+                specification["policies"], read_manifest(as_path(out))["specification"], policies
+            )
         manifest = claim(as_path(out), specification, regret=regret_facts(problem, int(rounds[-1])))
         codes = {label: own_code(problem, policy) for label, policy in policies.items()}
         return cls(as_path(out), manifest, codes)

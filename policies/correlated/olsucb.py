@@ -70,6 +70,7 @@ class OLSUCB(Policy):
     """
 
     name = "ols-ucb"
+    takes_exclusion = True
     ridge: float | None = None
 
     def __post_init__(self) -> None:

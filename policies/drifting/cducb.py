@@ -14,6 +14,7 @@ from ...core.compile.link import NO_LINK, Link, link_function
 from ...core.errors import InputError, unknown
 from ...core.jit import borrow, compiled, jit, never_inline
 from ...envs.problem import Feedback, Structure
+from ..base import Policy
 from ..parts.arms import ArmPolicy, ArmSet, Payoff, payoff
 from ..parts.choice import random_below
 from ..parts.optimism import Optimism, optimism
@@ -171,6 +172,18 @@ class CDUCB(ArmPolicy):
         )
 
 
+def detection_defaults(policy: Policy, changes: float | None, horizon: int | None) -> tuple[float, float]:
+    """Return a detector's threshold, and the share of rounds that explore, for so many expected changes."""
+    if changes == 0:
+        return math.inf, 0.0
+    if changes is None and horizon is None:
+        return _THRESHOLD, _ALPHA
+    horizon = policy.known_horizon(horizon, "threshold and alpha in place of changes")
+    share = expected_changes(changes, horizon) / horizon
+    threshold = max(1.0, -math.log(max(share, 1e-300)))
+    return threshold, min(1.0, math.sqrt(share * threshold))
+
+
 @dataclass(frozen=True, kw_only=True)
 class _TunedCDUCB(ArmPolicy):
     forgets = True
@@ -193,13 +206,7 @@ class _TunedCDUCB(ArmPolicy):
         return CDUCB(detector=detector, alpha=alpha if self.alpha is None else self.alpha, xi=self.xi)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CDUCBState:
-        threshold, alpha = (math.inf, 0.0) if self.changes == 0 else (_THRESHOLD, _ALPHA)
-        if self.changes or (self.changes is None and horizon is not None):
-            horizon = self.known_horizon(horizon, "threshold and alpha in place of changes")
-            share = expected_changes(self.changes, horizon) / horizon
-            threshold = max(1.0, -math.log(max(share, 1e-300)))
-            alpha = min(1.0, math.sqrt(share * threshold))
-        return self._general(threshold, alpha).state(structure, horizon, rng)
+        return self._general(*detection_defaults(self, self.changes, horizon)).state(structure, horizon, rng)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ from ..parts.optimism import Optimism, optimism
 
 MOST_WINDOW = 10**8
 # Weights grow to this before all are scaled back. Times a reward and one more 1 / gamma, it stays finite.
-_LARGEST_WEIGHT = 1e100
+LARGEST_WEIGHT = 1e100
 
 
 def expected_changes(given: float | None, horizon: int) -> float:
@@ -54,7 +54,7 @@ class DiscountedState(NamedTuple):
         weight, arms = self.weight[0] / self.gamma, self.arms
         arms.add(action[0], weight, self.payoff.of(action, feedback))
         self.total[0] = self.gamma * self.total[0] + 1
-        if weight > _LARGEST_WEIGHT:
+        if weight > LARGEST_WEIGHT:
             for arm in range(len(arms.counts)):
                 arms.put(arm, arms.counts[arm] / weight, arms.sums[arm] / weight)
             weight = 1.0

@@ -17,6 +17,7 @@ from ...oracles.kernels.arcs import Arcs
 INT, FLOAT = np.dtype(np.int64), np.dtype(np.float64)
 _BAD_ACTION, _BAD_ITEM, _BAD_LENGTH, _BAD_OUTCOME, _BAD_PRECISION, _ARM_UNSEEN, _REPEATED = range(1, 8)
 _UNSHOWN = 8
+_WHOLE = {int}
 
 
 @compiled
@@ -139,3 +140,15 @@ def item_numbers(structure: Structure, given: Any, what: str, n_items: int) -> I
     distinct = list(dict.fromkeys(names))
     numbers = dict(zip(distinct, naming_of(structure).numbers(distinct, what).tolist()))
     return np.array([numbers[name] for name in names])
+
+
+def excluded(structure: Structure, given: Any) -> Ints:
+    """Like `item_numbers`, but quick for plain numbers and masks. Numbers may be out of range."""
+    if type(given) is list and set(map(type, given)) <= _WHOLE and (array := np.array(given)).dtype == INT:
+        return array
+    if type(given) is np.ndarray and given.ndim == 1:
+        if given.dtype == INT:
+            return np.ascontiguousarray(given)
+        if given.dtype == bool and len(given) == structure.n_choices:
+            return given.nonzero()[0]
+    return item_numbers(structure, given, "exclude", structure.n_choices)

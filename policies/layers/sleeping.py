@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Signs
-from ...core.compile.link import link_method
+from ...core.compile.link import NO_LINK, link_method
 from ...core.errors import InputError
 from ...core.frozen import edited
 from ...core.jit import compiled, inline
 from ...envs.problem import Feedback, Structure
 from ...oracles.backends import is_back_end
+from ...oracles.kernels.arcs import Arcs
 from ...oracles.optimiser import LinearOptimiser
 from ...oracles.sets.base import ActionSet
-from ...oracles.sets.operations import FREE, OUT, Oracle
+from ...oracles.sets.operations import FREE, NO_ACTION, OUT, Oracle
 from ...oracles.triggered.linked import LinkedOptimiser, linked_optimiser
 from ...oracles.triggered.lists import TopList
 from ..base import Policy
@@ -83,6 +84,14 @@ def _best_up(values: Floats, down: Bools, rng: np.random.Generator) -> int:
     for item in range(len(values)):
         values[item] = -math.inf if down[item] else values[item]
     return random_argmax(values, rng)
+
+
+@inline
+def _holds_any(action: Ints, down: Bools) -> bool:
+    found = False
+    for item in action:
+        found |= down[item]
+    return found
 
 
 @compiled
@@ -158,19 +167,22 @@ class AwakeChampion(NamedTuple):
 
 
 @compiled
-class ByIndex(NamedTuple):
-    """A state whose choice leaves every arm's index in ``indexes``."""
+class ByScore(NamedTuple):
+    """A state whose choice leaves the score of each of some listed actions in ``scores``."""
 
     state: Any
-    indexes: Floats
+    actions: Arcs
+    scores: Floats
     down: Bools
-    action: Ints
 
     def select(self, t: int, context: Any) -> Ints:
-        self.action[0] = self.state.select(t, context)[0]
-        if self.down[self.action[0]]:
-            self.action[0] = _best_up(self.indexes, self.down, self.state.rng)
-        return self.action
+        action: Ints = self.state.select(t, context)
+        if not _holds_any(action, self.down):
+            return action
+        for k in range(len(self.scores)):
+            if _holds_any(self.actions.row(k), self.down):
+                self.scores[k] = -math.inf
+        return self.actions.row(random_argmax(self.scores, self.state.rng))
 
 
 @compiled
@@ -197,7 +209,7 @@ class _UpOracle(NamedTuple):
     def argmax(self, weights: Floats, fixed: Signs, out: Ints) -> int:
         for item in range(len(fixed)):
             if self.down[item] and fixed[item] > FREE:
-                return -1
+                return NO_ACTION
             self.fixed[item] = OUT if self.down[item] else fixed[item]
         return self.oracle.argmax(weights, self.fixed, out)
 
@@ -247,6 +259,8 @@ def twin(part: Any, setting: Setting) -> Any:
     if isinstance(part, tuple) and isinstance(getattr(part, "arms", None), Optimism):
         arms = part.arms  # type: ignore[attr-defined]
         return part._replace(arms=AwakeOptimism(arms, arms.counts, setting.outage.down))  # type: ignore[attr-defined]
+    if isinstance(getattr(part, "actions", None), Arcs) and hasattr(part, "scores"):
+        return ByScore(part, part.actions, part.scores, setting.outage.down)
     raise setting.refusal()
 
 
@@ -305,11 +319,12 @@ def _(part: CDUCBState, setting: Setting) -> Any:
 
 
 @twin.register
-def _(part: ThompsonState | TSNState | UCBNState, setting: Setting) -> ByIndex:
+def _(part: ThompsonState | TSNState | UCBNState, setting: Setting) -> ByScore:
     if not setting.structure.arms:
         raise setting.refusal()
     indexes = part.indexes if isinstance(part, UCBNState) else part.draws
-    return ByIndex(part, indexes, setting.outage.down, np.zeros(1, np.int64))
+    arms = Arcs(np.arange(len(indexes) + 1), np.arange(len(indexes)))
+    return ByScore(part, arms, indexes, setting.outage.down)
 
 
 @twin.register
@@ -350,10 +365,8 @@ class Awake(NamedTuple):
         if n_down == len(down):
             return self.action[:0]
         for _ in range(_TRIES_AN_ITEM * len(down)):  # A policy that explores at random draws again.
-            action, blocked = self.twin.select(t, context), False
-            for item in action:
-                blocked |= down[item]
-            if not blocked:
+            action = self.twin.select(t, context)
+            if not _holds_any(action, down):
                 return self.kept(action)
         raise InputError(_STUCK)
 
@@ -362,12 +375,44 @@ class Awake(NamedTuple):
             self.action[k] = action[k]
         return self.action[: len(action)]
 
-    def copied_choice(self, t: int, context: Any, down: Bools) -> Ints:
-        return self.select_among(t, context, down).copy()
-
     def update(self, action: Ints, feedback: Feedback) -> None:
         if len(action) or not self.idles:
             self.state.update(action, feedback)
+
+
+@compiled
+class Excluding(NamedTuple):
+    """An `Awake` state for a live user, who lists the items that are down."""
+
+    awake: Awake
+    oracle: Oracle
+    """It has no items if an action is any one arm."""
+    zeros: Floats
+    down: Bools
+    feasible: Bools
+    """The last mask that left an action."""
+
+    def select(self, t: int, context: Any, items: Ints) -> Ints:
+        """Return a copy of the action, or `NO_ACTION` as its only entry if there is none."""
+        down, changed = self.down, False
+        down.fill(False)
+        for item in items:
+            if not 0 <= item < len(down):
+                return np.full(1, NO_ACTION)
+            down[item] = True
+        for item in range(len(down)):
+            changed |= down[item] != self.feasible[item]
+        if changed:
+            n_down, fixed = self.awake.outage.load(down), self.awake.outage.fixed
+            if not self.oracle.n_items:
+                blocked = n_down == len(down)
+            else:
+                blocked = self.oracle.argmax(self.zeros, fixed, self.awake.action) == NO_ACTION
+            if blocked:
+                return np.full(1, NO_ACTION)
+            for item in range(len(down)):
+                self.feasible[item] = down[item]
+        return self.awake.select_among(t, context, down).copy()
 
 
 def _no_outage(structure: Structure) -> Outage:
@@ -384,3 +429,14 @@ def awake(state: Any, policy: Policy, structure: Structure) -> Any:
     idles = () not in getattr(structure, "actions", [])
     action = np.zeros(structure.n_choices, np.int64)
     return around(Awake, state, twin(state, setting), setting.outage, idles, action)
+
+
+def excluding(state: Any, policy: Policy, structure: Structure) -> Any:
+    """Return the layer around a live learner's state."""
+    oracle, n = (
+        getattr(getattr(structure, "actions", None), "oracle", Oracle(NO_LINK, 0, 0)),
+        structure.n_choices,
+    )
+    return around(
+        Excluding, awake(state, policy, structure), oracle, np.zeros(n), *np.zeros((2, n), np.bool_)
+    )

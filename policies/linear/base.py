@@ -12,6 +12,7 @@ from .regression import is_linear
 class LinearPolicy(Policy):
     """A policy that fits θ to one number a round, with V = λI + Σ x xᵀ/σ², where λ is ``ridge``."""
 
+    takes_exclusion = True
     ridge: float | None = None
 
     def __post_init__(self) -> None:

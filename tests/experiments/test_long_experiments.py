@@ -44,9 +44,9 @@ def played(monkeypatch):
     """The numbers of the runs that this process plays."""
     numbers, play = [], workers.play_runs
 
-    def recorded(problem, policy, checkpoints, seed, runs, advance):
+    def recorded(problem, policy, checkpoints, seed, runs, advance, **options):
         numbers.extend(runs)
-        return play(problem, policy, checkpoints, seed, runs, advance)
+        return play(problem, policy, checkpoints, seed, runs, advance, **options)
 
     monkeypatch.setattr(workers, "play_runs", recorded)
     return numbers
