@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _BEAT_SECONDS = 0.25
+_busy = threading.Lock()
 
 
 @contextmanager
@@ -35,3 +36,16 @@ def progress_bar(show: bool | None, delay: float = 1.0, **options: Any) -> Itera
             done.set()
             if show:
                 heart.join()
+
+
+@contextmanager
+def busy(doing: str, show: bool | None = None) -> Iterator[None]:
+    """Say in a terminal what a slow block or function is ``doing``, with a clock. Only the outermost does."""
+    if not (sys.stderr.isatty() if show is None else show) or not _busy.acquire(blocking=False):
+        yield
+        return
+    try:
+        with progress_bar(True, bar_format=doing + " [{elapsed}]"):
+            yield
+    finally:
+        _busy.release()

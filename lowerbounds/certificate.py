@@ -29,6 +29,8 @@ class ProgramCertificate(Certificate):
     moved: Batch
     shifts: Floats
     weights: Floats
+    pricing: Certificate | None = None
+    """Shows that the weights are dual feasible. Without it, the program's own pricing decides."""
 
     def check(self, problem: Any) -> Proved:
         self._class(problem)
@@ -39,7 +41,11 @@ class ProgramCertificate(Certificate):
         if program.obstacle:
             return Proved(math.inf, math.inf, [])
         dual = self._dual(program)
-        lower = float(dual.weights.sum()) / program.price(dual).overload if dual.weights.any() else 0.0
+        lower = float(dual.weights.sum())
+        if self.pricing is not None:
+            program.check_pricing(dual, self.pricing)
+        elif lower > 0:
+            lower /= program.price(dual).overload
         if self.rates is None:
             return Proved(lower, math.inf, [])
         primal = Primal(checked_lists(self.played, program), amounts(self.rates, "rates", len(self.played)))

@@ -29,7 +29,7 @@ from .batch import Batch
 from .bootstrap import with_bootstrap
 from .certificate import ProgramCertificate
 from .horizon import horizon_bound
-from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of
+from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of, quickest
 from .proof import Allocation
 from .result import LowerBound
 from .tracker import Tracker
@@ -62,6 +62,7 @@ def program_bound(
 ) -> LowerBound:
     """Solve the problem's program of this name, and return the bound with its certificate."""
     program, nothing = None, np.zeros(0)
+    name = name if lift else quickest(problem.structure, name, method, solver)
     with tracker:
         program = program_of(problem, name, lift)
         with tracker.aiming(program.aim):
@@ -77,7 +78,8 @@ def program_bound(
         method, details = program.method, program.details(primal, dual, max(tracker.rtol, tracker.width))
     rates = primal.rates if tracker.upper < math.inf else None
     (moved, shifts), weights = dual
-    certificate = ProgramCertificate(name, primal.actions, rates, moved, shifts, weights)
+    pricing = None if program is None else program.pricing_proof(dual)
+    certificate = ProgramCertificate(name, primal.actions, rates, moved, shifts, weights, pricing)
     return tracker.result(problem, certificate, allocation, method=method, details=details)
 
 

@@ -15,6 +15,7 @@ A structure states its program by four operations, in a subclass of `Program`. F
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from ..envs.problem import Problem, Structure
 from .batch import Batch, sums
-from .proof import Allocation, demand
+from .proof import Allocation, Certificate, demand
 from .tracker import Tracker
 
 
@@ -90,6 +91,9 @@ class Program(ABC):
     name: ClassVar[str] = "regret"
     """Tells apart the programs of one structure, in `register_program` and in certificates."""
 
+    special_case_of: ClassVar[str | None] = None
+    """The name of a program with the same value, which this one replaces by default where it `is_quicker`."""
+
     unit: ClassVar[str] = "regret per ln T"
 
     caveat: ClassVar[str] = ""
@@ -121,6 +125,11 @@ class Program(ABC):
         return True
 
     @classmethod
+    def is_quicker(cls, structure: Any) -> bool:
+        """Return whether to solve this program, and not the one that it is a special case of."""
+        return True
+
+    @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
         """Return why a learner cannot solve the program so, to follow the learner's name; or None."""
         return None if method == "auto" else f"has only the method 'auto' on a {structure.description}"
@@ -142,6 +151,14 @@ class Program(ABC):
         actions = self.start().actions
         ratios = self.divergences(actions, dual.alternatives) @ dual.weights / self.costs(actions)
         return Pricing(actions.take(ratios > 1), float(ratios.max(initial=1.0)))
+
+    def pricing_proof(self, dual: Dual) -> Certificate | None:
+        """Return what shows, with no search, that the `shortcut`'s weights are dual feasible; or None."""
+        return None
+
+    def check_pricing(self, dual: Dual, proof: Any) -> None:
+        """Raise a `CertificateError` unless a `pricing_proof` shows that the weights are dual feasible."""
+        demand(False, "this program takes no proof of its pricing")
 
     @abstractmethod
     def start(self) -> Primal:
@@ -220,6 +237,16 @@ def find_program(structure: Structure, name: str = "regret") -> type[Program] | 
     """Return the class of a structure's program, if it has one. The most specific wins, then the latest."""
     found = (program for kind in structure.kinds for program in _programs.get((kind, name), ()))
     return next((program for program in found if program.applies(structure)), None)
+
+
+def quickest(structure: Structure, name: str, method: str, solver: str) -> str:
+    """Return the name of the program to solve for this one. A named method or solver leaves no choice."""
+    if method == "auto" and solver in ("auto", "native"):
+        for each in chain.from_iterable(_programs.values()):
+            special = each.special_case_of == name and find_program(structure, each.name) is each
+            if special and each.is_quicker(structure):
+                return each.name
+    return name
 
 
 def has_program(problem: object, name: str = "regret") -> bool:

@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..core.errors import CertificateError
+from ..core import clock
+from ..core.errors import CertificateError, SolverError
+from ..core.progress import busy
 from ..envs.files.text import about, as_path
 from ..envs.files.writing import as_json, json_data
 from .meaning import meaning
@@ -109,8 +111,25 @@ class LowerBound:
         """The interval's width, relative to its lower end."""
         return relative_width(self.lower, self.upper)
 
-    def verify(self) -> bool:
-        """Recompute the interval from the certificate. Return True, or raise a `CertificateError`."""
+    def verify(self, time_limit: float | None = None, *, progress: bool | None = None) -> bool:
+        """Recompute the interval from the certificate. Return True, or raise a `CertificateError`.
+
+        After ``time_limit`` seconds it raises a `SolverError`, which says nothing against the certificate.
+        ``progress`` shows a clock: by default, only in a terminal.
+        """
+        with clock.time_limit(time_limit), busy("checking the certificate", progress):
+            try:
+                clock.check()
+                return self._verify()
+            except clock.TimeUp:
+                if time_limit is None:
+                    raise
+                raise SolverError(
+                    f"The check was not finished within the time limit of {time_limit:g} s, so the "
+                    "certificate is neither confirmed nor refuted."
+                ) from None
+
+    def _verify(self) -> bool:
         try:
             proved, share = self.certificate.check(self.problem), self.certificate.tolerance
         except (TypeError, IndexError, AttributeError, OverflowError, ValueError) as error:
@@ -140,6 +159,7 @@ class LowerBound:
             data["bootstrap"] = self.bootstrap._asdict()
         return dict(json_data(self.details | data))
 
+    @busy("saving")
     def save(self, path: str | PathLike[str]) -> None:
         """Write the problem, the result and the certificate as JSON, for ``polyarm verify`` to recheck."""
         data = {

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from ..core.arrays import number
 from ..core.errors import InputError
+from ..core.progress import busy
 from ..envs.files import load
 from ..envs.files.text import as_path
 from .dispatch import discover
@@ -15,6 +16,7 @@ from .proof import Certificate, demand
 from .result import FORMAT, Bootstrap, LowerBound, Status
 
 
+@busy("loading")
 def load_bound(path: str | PathLike[str]) -> LowerBound:
     """Return a saved bound with its problem and certificate, but no details. ``verify()`` rechecks it."""
     discover()

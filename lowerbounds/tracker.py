@@ -2,13 +2,13 @@
 
 import math
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..core import clock
 from ..core.arrays import integer, number
+from ..core.progress import progress_bar
 from .proof import AGREEMENT, Allocation, Certificate
 from .result import LowerBound, Status, relative_width
 
@@ -49,16 +49,22 @@ class Tracker:
         self.upper_evidence: Any = None
         self.history: list[tuple[float, float]] = []
         self.stopped: Status = "inexact"
-        self._started = time.monotonic()
         self._stack = ExitStack()
         self._bar: Any = None
 
     def __enter__(self) -> "Tracker":
         self._stack.enter_context(clock.time_limit(self.time_limit))
+        if self.progress:
+            layout = "{desc} |{bar}| {elapsed}"
+            bar = progress_bar(
+                True, _QUIET_SECONDS, total=1.0, desc="no bound yet", bar_format=layout, mininterval=0
+            )
+            self._bar = self._stack.enter_context(bar)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         self._stack.close()
+        self._bar = None
         if not isinstance(error, clock.TimeUp | KeyboardInterrupt):
             return False
         self.stopped = "time-limit" if isinstance(error, clock.TimeUp) else "interrupted"
@@ -110,7 +116,7 @@ class Tracker:
     def record(self) -> None:
         """End an iteration: note the best interval, and show it."""
         self.history.append((self.lower, self.upper))
-        if self.progress and time.monotonic() - self._started > _QUIET_SECONDS:
+        if self._bar is not None:
             self._show()
 
     def result(
@@ -143,12 +149,8 @@ class Tracker:
         )
 
     def _show(self) -> None:
-        if self._bar is None:
-            from tqdm import tqdm
-
-            layout = "{desc} |{bar}| {elapsed}"
-            self._bar = self._stack.enter_context(tqdm(total=1.0, bar_format=layout, leave=False))
         # The bar counts the digits that are settled, from a width of 10 down to rtol.
         digits = math.log(10 / min(max(self.width, self.rtol), 10)) / math.log(10 / min(self.rtol, 1))
         self._bar.n = min(digits, 1.0)
-        self._bar.set_description_str(f"[{self.lower:.7g}, {self.upper:.7g}] width {self.width:.1e}")
+        self._bar.set_description_str(f"[{self.lower:.7g}, {self.upper:.7g}] width {self.width:.1e}", False)
+        self._bar.update(0)

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..core.progress import busy
 from . import check_output, json_option, show, solver_option, time_limit_option
 
 
@@ -22,6 +23,7 @@ from . import check_output, json_option, show, solver_option, time_limit_option
     "--mean-range", type=(float, float), metavar="LOW HIGH", help="Where the means may lie, with --horizon."
 )
 @click.option("--save", type=click.Path(dir_okay=False), help="Write the certificate here, for `verify`.")
+@click.option("--plot", type=click.Path(dir_okay=False), help="Save a map of where to explore here.")
 @json_option
 def command(
     file: str,
@@ -31,16 +33,24 @@ def command(
     time_limit: float | None,
     max_iterations: int | None,
     save: str | None,
+    plot: str | None,
     as_json: bool,
     **finite_time: Any,
 ) -> None:
     """Prove how low the regret of any consistent policy can be."""
-    from ..envs.files import load
-    from ..lowerbounds.dispatch import lower_bound
-
     check_output(save, file)
+    check_output(plot, file, figure=True)
+    with busy("loading"):
+        from ..envs.files import load
+        from ..lowerbounds.dispatch import lower_bound
+
+        problem = load(file)
+        if plot:
+            from ..experiments.figures.allocation import plot_allocation, require_drawable
+
+            require_drawable(problem)
     bound = lower_bound(
-        load(file),
+        problem,
         method,
         solver,
         rtol,
@@ -54,3 +64,8 @@ def command(
         bound.save(save)
     if bound.status == "interrupted":
         raise KeyboardInterrupt
+    if plot:
+        from ..experiments.figures.plots import new_figure
+
+        with busy("drawing"):
+            plot_allocation(bound, ax=new_figure()).figure.savefig(plot, dpi=200)

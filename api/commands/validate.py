@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..core.progress import busy
 from . import json_option, runs_option, seed_option, show, solver_option, time_limit_option
 
 
@@ -22,9 +23,7 @@ def command(file: str, horizon: int, as_json: bool, **options: Any) -> None:
 
     The exit status is 1 if the guarantee was violated, or the CVXPY model contradicts the exact search.
     """
-    from ..core.progress import progress_bar
-
-    with progress_bar(None, bar_format="loading [{elapsed}]"):
+    with busy("loading"):
         from ..envs.files import load
         from ..experiments.validate import validate
 

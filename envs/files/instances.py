@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, unknown
+from ...core.progress import busy
 from ..problem import Problem
 from .catalog import example_names, example_path
 from .text import about, as_path, extension, read_document
@@ -24,6 +25,7 @@ def imported(source: Any, folder: str | os.PathLike[str] = ".") -> Any:
     return IMPORTED[source] if known else source
 
 
+@busy("loading")
 def load(source: Source, *, folder: str | os.PathLike[str] = ".") -> Problem:
     """Return the problem that an instance file, a dictionary or a packaged example describes.
 

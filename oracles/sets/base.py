@@ -212,6 +212,11 @@ class ActionSet(Frozen):
         """
         return None
 
+    @property
+    def road_arcs(self) -> Any:
+        """The `RoadArcs`, if the actions are routes in a graph with cycles. Bounds then work with flows."""
+        return None
+
     @cached_property
     def threshold_oracle(self) -> ThresholdOracle:
         """The oracle that a bound's separation calls."""

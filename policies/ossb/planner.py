@@ -7,7 +7,7 @@ import numpy as np
 
 from ...envs.problem import Structure
 from ...lowerbounds import cutting
-from ...lowerbounds.program import find_program
+from ...lowerbounds.program import find_program, quickest
 from ...lowerbounds.tracker import Tracker
 from ...oracles.kernels.arcs import Arcs
 from .estimates import ItemEstimates
@@ -34,7 +34,7 @@ class Planner:
 
     def solve(self, lift: float) -> None:
         plan, structure, means = self.plan, self.structure, self.estimates.means.copy()
-        program_class: Any = find_program(structure)
+        program_class: Any = find_program(structure, quickest(structure, "regret", self.method, self.solver))
         program, tracker = (
             program_class(structure, means, lift),
             Tracker(_RTOL, None, _MOST_STEPS[self.method]),

@@ -9,6 +9,7 @@ from ...core.arrays import TIE, Floats
 from ...core.compile.link import Link
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
+from ...lowerbounds.routes.program import RouteProgram
 from ...oracles.evidence import new_evidence
 from ...oracles.indexes.deciders import divergence_decider, escb_decider
 from ...oracles.indexes.lagrangian import BEST, VALUE, Workspace
@@ -57,7 +58,12 @@ class SemiBanditTest(NamedTuple):
 @constraints_of.register
 def _(structure: SemiBanditStructure, method: str, rng: np.random.Generator) -> Constraints:
     actions, d = structure.actions, structure.n_items
-    estimates, needed = no_estimates(d, actions.size), np.array(actions.usable)
+    estimates = no_estimates(d, actions.size)
+    if RouteProgram.applies(structure):
+        # An unseen link is taken to cost the least, so it is played as soon as a best route wants it.
+        estimates.means[:], needed = structure.mean_range.low, np.zeros(d, np.bool_)
+    else:
+        needed = np.array(actions.usable)
     leader = Leader(estimates, structure.optimiser(), np.zeros(d), rng)
     if actions.is_matroid and actions.flips is not None:
         evidence = new_evidence(structure.reward_family, np.ones(d), structure.mean_range)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ....core.arrays import Ints, flag
 from ....core.errors import InputError, unknown
+from ....core.progress import busy
 from ..text import about, as_path, decode, extension, read_bytes
 from . import documents, edgelist, markup, numbered
 from .graph import Graph, Listing
@@ -63,6 +64,7 @@ _LOG_COLUMNS = re.compile(r"time[ _]?stamp|date(?:[ _]?time)?|round", re.I)
 _FEW_REPEATS = 10
 
 
+@busy("loading")
 def read_graph(
     path: str | os.PathLike[str],
     *,

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,17 @@ from .path_oracle import PathOracle, path_oracle
 from .simpath import path_diagram
 
 _SMALL = 100  # edges, up to which the exact oracle is quick at any weights
+
+
+class RoadArcs(NamedTuple):
+    """Arcs between numbered nodes, each with its item. An undirected edge is two arcs."""
+
+    tails: Ints
+    heads: Ints
+    items: Ints
+    n_nodes: int
+    source: int
+    target: int
 
 
 def _refuse(*_: object) -> NoReturn:
@@ -186,6 +197,17 @@ class Paths(SearchedSet):
         return self.edges.tails[items], self.edges.heads[items], items, np.isin(items, action)
 
     @cached_property
+    def road_arcs(self) -> RoadArcs | None:
+        """The arcs that a path may take, if they form a cycle."""
+        if not self.needs_costs:
+            return None
+        (source, target), n_nodes = self._ends, len(self.edges.nodes)
+        starts, heads, edges = adjacency(self.edges, self._kept, against=not self.edges.directed)
+        tails = np.repeat(np.arange(n_nodes), np.diff(starts))
+        useful = (heads != source) & (tails != target)
+        return RoadArcs(tails[useful], heads[useful], edges[useful], n_nodes, source, target)
+
+    @cached_property
     def threshold_oracle(self) -> ThresholdOracle:
         """On a large undirected graph, a search by least-cost flows."""
         from .detours import detours
@@ -231,10 +253,9 @@ class Paths(SearchedSet):
         """
         if self._acyclic is not None:
             return self._acyclic.flow()
-        (source, target), nodes = self._ends, np.arange(len(self.edges.nodes))
-        starts, heads, edges = adjacency(self.edges, self._kept, against=not self.edges.directed)
-        tails = np.repeat(nodes, np.diff(starts))
-        tails, heads, edges = (each[(heads != source) & (tails != target)] for each in (tails, heads, edges))
+        assert self.road_arcs is not None
+        tails, heads, edges, n_nodes, source, target = self.road_arcs
+        nodes = np.arange(n_nodes)
         builder, each_arc = ModelBuilder(), np.arange(len(edges))
         items = builder.add_columns(self.n_items, upper=self._kept, integer=True)
         arcs = builder.add_columns(len(edges), upper=1, integer=True)
