@@ -1,8 +1,14 @@
-"""The actions of a set that is small enough for dense algebra on all of them."""
+"""Lists of actions that are short enough for dense algebra: all those of a set, or the best ones."""
+
+import heapq
+import itertools
 
 import numpy as np
 
+from ..core import clock
+from ..core.arrays import Floats, Ints, Signs
 from ..oracles.sets.base import ActionSet
+from ..oracles.sets.operations import FREE, IN, OUT
 from .batch import Batch
 
 MOST_ACTIONS = 10_000
@@ -30,3 +36,28 @@ def _never_repeats(actions: ActionSet, draws: int) -> bool:
         if len(seen) < drawn:
             return False
     return True
+
+
+def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, float]:
+    """Return at most so many of the best actions, and a gap that all others reach (Lawler, 1972)."""
+    found: list[Ints] = []
+    waiting: list[tuple[float, int, Ints, Signs]] = []
+    numbers = itertools.count()
+
+    def search(fixed: Signs) -> None:
+        if (action := actions.constrained(values, fixed)) is not None:
+            heapq.heappush(waiting, (-values[action].sum(), next(numbers), action, fixed.copy()))
+
+    search(np.zeros(actions.n_items, np.int8))
+    while waiting and len(found) < most:
+        clock.check()
+        _, _, action, fixed = heapq.heappop(waiting)
+        found.append(action)
+        others = np.delete(np.arange(actions.n_items), action)
+        for items, side in (action, IN), (others, OUT):
+            for item in items[fixed[items] == FREE]:
+                fixed[item] = -side
+                search(fixed)
+                fixed[item] = side
+    # If none is left, any gap will do.
+    return Batch.of(found), values[found[0]].sum() + (waiting[0][0] if waiting else -values[found[-1]].sum())

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError
+from ..envs.semibandit import SemiBandit
 from .certificate import ProgramCertificate
 from .program import Alternatives, Dual, Primal, program_of
 from .result import LowerBound
@@ -64,6 +65,8 @@ def sensitivity(bound: LowerBound) -> Sensitivity:
 def _has_ties(problem: Any) -> bool:
     structure, means, rng = problem.structure, problem.means, np.random.default_rng(0)
     sign = -1.0 if structure.minimize else 1.0
+    if getattr(structure, "shows_sums", False):
+        return _has_ties(SemiBandit(problem.actions, problem.rewards, problem.minimize))
     if not structure.has_optimiser:
         return bool(np.count_nonzero(sign * means == (sign * means).max()) > 1)
     optimiser, nudges = structure.optimiser(), np.full(means.shape, sign * _NUDGE * np.abs(means).max())

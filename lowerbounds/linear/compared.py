@@ -12,13 +12,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.errors import InputError
 from ...envs.correlated import CorrelatedStructure, SumStructure
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.sets.base import ActionSet
 from .. import cutting
 from ..batch import Batch
 from ..exploration.actions import ActionSampleProgram
-from ..exploration.program import SampleProgram
+from ..listing import best_actions
 from ..program import (
     NO_ALTERNATIVES,
     Alternatives,
@@ -35,7 +36,10 @@ from .design import RANK, Design, divergences, listed, split
 from .program import LinearProgram, LinearSampleProgram
 
 _ROUNDING = 1e-12  # of an eigenvalue
-_MOST_ITERATIONS = 100
+_ORACLE_CALLS = 50_000  # that list the best actions
+_THROUGH = 3  # So many random actions through each item spread the plays in all directions.
+_SHARES = np.geomspace(1e-2, 1e4, 7)  # what those may cost, over what the best actions' rivals ask
+_SLOPES = np.append(0.0, np.geomspace(1e-5, 1, 18))  # κ, in units of Σ s / Γ
 
 
 def spectrum(structure: Any) -> tuple[float, float]:
@@ -44,6 +48,8 @@ def spectrum(structure: Any) -> tuple[float, float]:
     correlation = structure.covariance[np.ix_(items, items)] / np.outer(
         structure.sd[items], structure.sd[items]
     )
+    if not len(items):
+        return 1.0, 1.0
     spread = np.linalg.eigvalsh(correlation)
     radius = np.sort(np.abs(correlation), axis=1)[:, -size:].sum(axis=1).max() - 1
     return max(0.0, max(spread[0], 1 - radius) - _ROUNDING), min(spread[-1], 1 + radius) + _ROUNDING
@@ -122,6 +128,14 @@ class ComparedProgram(Program):
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         return {"best_action": self.best_action, "eigenvalues": [self.least, self.most]}
 
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        raise InputError("The derivatives of this bound need actions that are few enough to list.")
+
+    @property
+    def least_gap(self) -> float:
+        """That of the alternatives of the lower end, which are those of independent items."""
+        return self.plain.least_gap
+
     @property
     def best_action(self) -> Ints:
         return self.plain.best_action
@@ -129,10 +143,11 @@ class ComparedProgram(Program):
 
 @register_program(SumStructure)
 class ComparedSumProgram(ComparedProgram):
-    """The program of C for sums. Its upper end comes from a few actions that span all the others.
+    """The program of C for sums. Its upper end is exact on the best actions, and bounds the other rivals.
 
-    If H⁻¹ ⪯ diag(s), a rival's yᵀH⁻¹y is at most the sum of s over the items on which it differs from the
-    best action. That is what independent items with 1/s samples give, so their search proves the floor.
+    Those have gaps of at least some Γ. If H⁻¹ ⪯ diag(s), their yᵀH⁻¹y is at most L, the sum of s over the
+    items on which they differ from the best action. For any κ ≥ 0, the oracle finds M = max (L − κΔ), and
+    then L/Δ² ≤ κ/Γ + M/Γ².
     """
 
     exact: ClassVar[type[LinearProgram]] = LinearProgram
@@ -142,36 +157,55 @@ class ComparedSumProgram(ComparedProgram):
         return "needs actions that are few enough to list, where only sums are seen"
 
     @cached_property
-    def _few(self) -> LinearProgram | None:
-        """The program of the best action, the best through each item, and enough more to span them all."""
-        actions, values = self.structure.actions, self.means * (-1 if self.structure.minimize else 1)
-        if actions.needs_costs or self._search.obstacle:
+    def _few(self) -> tuple[LinearProgram, Batch, float] | None:
+        """The exact program of the best actions and of some that span all; those latter; and Γ."""
+        actions, rng = self.structure.actions, np.random.default_rng(0)
+        if actions.needs_costs:  # Proving that some routes span all would take longest paths.
             return None
-        through = (actions.argmax(values, include=[item]) for item in np.flatnonzero(actions.usable))
-        pool = spanning(actions, Batch.of([self.best_action, *through]))  # type: ignore[list-item]
-        return self.exact(self.structure, self.means, self.lift, Design(self.structure, pool))
-
-    @cached_property
-    def _search(self) -> SampleProgram:
-        unit = SemiBanditStructure(
-            self.structure.actions, family="gaussian", sd=1, minimize=self.structure.minimize
-        )
-        return SampleProgram(unit, self.means, self.lift)
+        values, d = -self.means if self.structure.minimize else self.means, actions.n_items
+        best, gap = best_actions(actions, values, _ORACLE_CALLS // d + 2)
+        items = np.flatnonzero(actions.usable).repeat(_THROUGH)
+        through = [actions.argmax(rng.standard_normal(d), include=[item]) for item in items]
+        spread = spanning(actions, Batch.of(through))
+        design = Design(self.structure, best + spread.without(best))
+        few = self.exact(self.structure, self.means, self.lift, design)
+        return (few, spread, gap) if gap > RANK * np.abs(values).max() else None
 
     def separate(self, primal: Primal, level: float = math.inf) -> Separation:
-        if (few := self._few) is None or not self.costs(primal.actions) @ primal.rates > 0:
+        if self._few is None:
+            return Separation(NO_ALTERNATIVES, 0.0)
+        few, _, gap = self._few
+        floor = few.separate(primal, level).floor
+        if not few.space.moves.size:
+            return Separation(NO_ALTERNATIVES, floor)
+        if not self.costs(primal.actions) @ primal.rates > 0:
             return Separation(NO_ALTERNATIVES, 0.0)
         root = few.space.moves @ few.whitener(primal)
         sizes = np.maximum(np.linalg.norm(root, axis=1), RANK * np.abs(root).max())
-        bound = sizes**2 * np.linalg.norm(root / sizes[:, None], 2) ** 2
-        items = Batch.singles(np.arange(len(bound)))
-        return Separation(NO_ALTERNATIVES, self._search.separate(Primal(items, 1 / bound), level).floor)
+        s, best, values = (
+            sizes**2 * np.linalg.norm(root / sizes[:, None], 2) ** 2,
+            few.best_action,
+            few.sign * self.means,
+        )
+        s[best] *= -1
+        limits = []
+        for slope in np.abs(s).sum() / gap * _SLOPES:
+            weights = s + slope * values
+            most = weights[self.structure.actions.heaviest(weights)].sum() - weights[best].sum()
+            limits.append(slope / gap + most / gap**2)
+        return Separation(NO_ALTERNATIVES, min(floor, 0.5 / min(limits)))
 
     def _offer_upper(self, tracker: Tracker, plain: Primal) -> None:
-        if (few := self._few) is not None:
-            cutting.solve(few, inner := Tracker(0.1, None, _MOST_ITERATIONS), "auto", "auto")
-            if inner.upper_evidence is not None:
-                cutting.offer_primal(self, tracker, few.thinned(inner.upper_evidence))
+        if self._few is None:
+            return
+        few, spread, _ = self._few
+        rates = few.rough_rates()
+        near = Primal(few.design.actions.take(rates > 0), rates[rates > 0])
+        even = (few.action_costs @ rates or 1.0) / (self.costs(spread).sum() or 1.0)
+        for share in _SHARES:
+            cutting.offer_primal(
+                self, tracker, near.halfway(Primal(spread, np.full(len(spread), share * even)))
+            )
 
 
 def spanning(actions: ActionSet, pool: Batch) -> Batch:

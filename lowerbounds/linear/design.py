@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints
-from ...core.errors import InputError
 from ..batch import Batch, sums
 from ..listing import few_actions
 from ..program import Alternatives
@@ -57,53 +56,46 @@ class Rows(NamedTuple):
         return np.asarray(self.matrix * np.sqrt(rates)[self.owners, None])
 
 
-def whitened(structure: Any, actions: Batch) -> Rows:
-    """Return the rows of some actions, as a sparse matrix with a column an item."""
+def whitened(structure: Any, actions: Batch) -> tuple[Rows, Bools]:
+    """Return the rows of some actions, as a sparse matrix with a column an item, and which have no noise.
+
+    One play shows such a row exactly, so no alternative moves it, and its length does not matter.
+    """
     n, covariance = structure.n_items, getattr(structure, "covariance", None)
+    sd = structure.sd if covariance is None else np.sqrt(covariance.diagonal())
+    scales = np.where(sd > 0, sd, sd.max() or 1.0)
     if covariance is None:
-        _require_noise(structure.sd[actions.entries] > 0, Batch.singles(actions.entries))
-        return Rows(
-            Batch.singles(actions.entries).matrix(n, 1 / structure.sd[actions.entries]), actions.owners
-        )
+        matrix = Batch.singles(actions.entries).matrix(n, 1 / scales[actions.entries])
+        return Rows(matrix, actions.owners), sd[actions.entries] == 0
     if shows_sums(structure):
         owners = np.flatnonzero(actions.lengths)
         played = actions.take(owners)
         variances = played.reduce(np.add, (played.matrix(n) @ covariance)[played.owners, played.entries])
-        _require_noise(
-            variances > _SINGULAR * played.reduce(np.add, structure.sd[played.entries] ** 2), played
-        )
-        return Rows(played.matrix(n, played.spread(variances**-0.5)), owners)
+        exact = np.abs(variances) <= _SINGULAR * played.reduce(np.add, sd[played.entries] ** 2)
+        variances = np.where(exact, scales.max() ** 2, np.abs(variances))
+        return Rows(played.matrix(n, played.spread(variances**-0.5)), owners), exact
     rows = actions.take(actions.owners)
-    values = np.zeros(len(rows.entries))
+    values, exact = np.zeros(len(rows.entries)), np.zeros(len(rows), np.bool_)
     for length in np.unique(rows.lengths):
-        alike = actions.take(actions.lengths == length)
-        items = alike.entries.reshape(-1, length)
-        sd = structure.sd[items][:, None, :]
-        spread, axes = np.linalg.eigh(
-            covariance[items[:, :, None], items[:, None, :]] / sd / sd.swapaxes(1, 2)
+        items, alike = (
+            actions.take(actions.lengths == length).entries.reshape(-1, length),
+            rows.lengths == length,
         )
-        _require_noise(spread[:, 0] > _SINGULAR, alike)
-        values[rows.positions(rows.lengths == length)] = (
-            axes.swapaxes(1, 2) / spread[:, :, None] ** 0.5 / sd
-        ).ravel()
-    return Rows(rows.matrix(n, values), actions.owners)
+        units = scales[items][:, None, :]
+        correlations = covariance[items[:, :, None], items[:, None, :]] / units / units.swapaxes(1, 2)
+        spread, axes = np.linalg.eigh(correlations)
+        # A covariance that was typed with few digits can have eigenvalues a little below 0.
+        spread = np.abs(spread)[:, :, None]
+        exact[alike], spread = spread.ravel() <= _SINGULAR, np.where(spread > _SINGULAR, spread, 1.0)
+        values[rows.positions(alike)] = (axes.swapaxes(1, 2) / spread**0.5 / units).ravel()
+    return Rows(rows.matrix(n, values), actions.owners), exact
 
 
 def divergences(structure: Any, actions: Batch, alternatives: Alternatives) -> Any:
     """Return KL_x as a sparse matrix, with a row an action and a column an alternative."""
-    rows, shifts = (
-        whitened(structure, actions),
-        alternatives.items.matrix(structure.n_items, alternatives.shifts),
-    )
+    rows = whitened(structure, actions)[0]
+    shifts = alternatives.items.matrix(structure.n_items, alternatives.shifts)
     return Batch.singles(rows.owners).matrix(len(actions)).T @ (rows.matrix @ shifts.T).power(2) / 2
-
-
-def _require_noise(noisy: Bools, actions: Batch) -> None:
-    if not noisy.all():
-        items = actions.take(~noisy).tolist()[0]
-        raise InputError(
-            f"This needs noise in all that is seen, but the covariance of the items {items} is singular."
-        )
 
 
 def split(vectors: Floats) -> tuple[Floats, Floats]:
@@ -138,7 +130,7 @@ class Design:
     """A list of a structure's actions, with their rows. It holds nothing that depends on the means."""
 
     def __init__(self, structure: Any, actions: Batch) -> None:
-        self.actions, self.rows = actions, whitened(structure, actions)
+        self.actions, (self.rows, self._exact) = actions, whitened(structure, actions)
         self.incidence = actions.matrix(structure.n_items)
         span = getattr(getattr(structure, "means_set", None), "span", None)
         self.span: Floats = np.eye(structure.n_items) if span is None else span
@@ -152,7 +144,7 @@ class Design:
         return np.where(gaps > TIE * np.maximum(sizes, sizes[totals.argmax()]), gaps, 0.0)
 
     def space(self, pinned: Ints) -> Space:
-        """Return the directions that the ``pinned`` actions do not show."""
+        """Return the directions that the ``pinned`` actions do not show, nor any action without noise."""
         if (key := pinned.tobytes()) not in self._spaces:
             if len(self._spaces) >= _MOST_SPACES:
                 self._spaces.clear()
@@ -165,7 +157,7 @@ class Design:
         rows, owners = self.rows.matrix @ self.span, self.rows.owners
         sizes = lengths(rows)[:, None]
         units = np.divide(rows, sizes, out=np.zeros_like(rows), where=sizes > TIE * sizes.max(initial=0.0))
-        free = split(units[np.isin(owners, pinned)])[1]
+        free = split(units[np.isin(owners, pinned) | self._exact])[1]
         seen, unseen = (free @ part for part in split(units @ free))
         moves, hidden = self.span @ seen, self.span @ unseen
         still = np.hypot(lengths(moves), lengths(hidden)) <= RANK * lengths(self.span)

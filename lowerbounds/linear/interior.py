@@ -26,17 +26,31 @@ def whitener(weighted: Floats) -> Floats:
     return np.triu(dtrtri(dgeqrf(weighted)[0][: weighted.shape[1]])[0])
 
 
-def interior_point(rows: Rows, rivals: Floats, rates: Floats, precision: float) -> tuple[Floats, Floats]:
+def interior_point(rows: Rows, rivals: Floats, precision: float) -> tuple[Floats, Floats]:
     """Return η and q whose bounds agree to ``precision``, or else the closest found.
 
-    ``rivals`` has a row y_j for each constraint, and ``rates`` is any positive first guess.
+    ``rivals`` has a row y_j for each constraint, and ``rows`` has at least one for each action.
     """
     from scipy.linalg.lapack import dpotrf, dpotrs
 
-    n, m, firsts = len(rates), len(rivals), rows.owners.searchsorted(np.arange(len(rates)))
+    n, m = int(rows.owners[-1]) + 1, len(rivals)
+    firsts, rates = rows.owners.searchsorted(np.arange(n)), np.ones(n)
 
     def by_action(values: Floats, axis: int = 0) -> Floats:
         return values if len(rows.owners) == n else np.add.reduceat(values, firsts, axis)
+
+    def curvature(z: Floats, moves: Floats) -> Floats:
+        """Return tr(J_x J_y W) for all pairs of actions: from pairs of rows, or from the J if quicker."""
+        if 8 * (len(z) / n) ** 2 < len(moves) or len(z) == n:
+            return by_action(by_action((z @ z.T) * (z @ moves @ z.T)), 1)
+        spread, axes = np.linalg.eigh(moves)
+        places, (a, b) = np.arange(len(z)) - firsts[rows.owners], np.triu_indices(len(moves))
+        blocks = np.zeros((n, places.max() + 1, len(moves)))
+        blocks[rows.owners, places] = z @ axes
+        entries = (blocks.swapaxes(1, 2) @ blocks)[:, a, b] * np.sqrt(
+            np.abs(spread[a] + spread[b] * (a != b))
+        )
+        return np.asarray(entries @ entries.T)
 
     def evaluate(rates: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """Return the whitened rows, the cheapest alternatives, the evidence g and its gradients."""
@@ -61,7 +75,7 @@ def interior_point(rows: Rows, rivals: Floats, rates: Floats, precision: float) 
             best, least, stalled = (rates, q), width, 0
         if not width > precision or (stalled >= _MOST_STALLED and least < 1):
             break
-        system = by_action(by_action((z @ z.T) * (z @ (2 * (y.T * q) @ y) @ z.T)), 1)
+        system = curvature(z, 2 * (y.T * q) @ y)
         system += gradients * (q / slacks - 2 * q / g) @ gradients.T
         system.flat[:: n + 1] = system.diagonal() * (1 + 1e-13) + dual[:n] / rates
         factor, failed = dpotrf(system.T, clean=False, overwrite_a=True)

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core import clock
 from ...core.arrays import Bools, Floats, Ints
 from ...envs.correlated import CorrelatedStructure, SumStructure
 from ...envs.means.linear import Linear
@@ -38,8 +39,10 @@ from .design import RANK, Design, Rows, design_of, divergences, lengths, listed,
 from .interior import interior_point, whitener
 from .ranges import MARGIN, Limits, cheapest_within
 
-_AT_ONCE = 120  # So many rivals, and so many actions, are added in a round.
-_MOST_ROUNDS, _MOST_STALLED = 200, 4
+_AT_ONCE, _PER_DIMENSION = 120, 6  # A round adds so many rivals and actions, or so many a dimension if more.
+_MOST_KEPT = 5  # rounds' worth of rivals, before those without weight are dropped
+_FIRST_STEPS = 20
+_MOST_ROUNDS, _MOST_STALLED = 200, 6
 _ROUGH, _ROUGH_ROUNDS = 0.02, 5  # A learner's estimates are rougher than that.
 _UNSEEN = 1e-12  # This share of an allocation's cost goes to a spanning set, so that H has an inverse.
 
@@ -85,6 +88,7 @@ class LinearProgram(Program):
         )
         self.targets = self.gaps[self.rivals] + lift
         self.directions = differences[self.rivals] / self.targets[:, None]
+        self._at_once = max(_AT_ONCE, _PER_DIMENSION * min(space.moves.shape[1], 100))
         self._rates = np.zeros(len(self.gaps))
         low, high = structure.mean_range
         self.limits = Limits(np.minimum(low - means, 0.0), np.maximum(high - means, 0.0))
@@ -139,7 +143,7 @@ class LinearProgram(Program):
 
     def whitener(self, primal: Primal) -> Floats:
         """Return a matrix R with R Rᵀ = H⁻¹, in the coordinates of the program's ``space``."""
-        rows, owners = whitened(self.structure, primal.actions)
+        rows, owners = whitened(self.structure, primal.actions)[0]
         cost = float(self.costs(primal.actions) @ primal.rates)
         return self._whitener(Rows(rows @ self.space.moves, owners), primal.rates, cost)
 
@@ -161,22 +165,17 @@ class LinearProgram(Program):
             self.shortcut(Tracker(_ROUGH, None, _ROUGH_ROUNDS), "auto", "auto", None)
         return self._rates
 
-    def _offer_rates(self, tracker: Tracker, plays: Ints, rates: Floats) -> None:
-        if (cost := float(self.action_costs[plays] @ rates)) < tracker.upper:
-            self._rates = sums(plays, rates, len(self.gaps))
-            tracker.offer_upper(cost, Primal(self.design.actions.take(plays), rates))
-
     def _whitener(self, rows: Rows, rates: Floats, cost: float) -> Floats:
         spanning = self.space.spanning
         unseen = (_UNSEEN * cost or 1.0) / len(spanning) / self.action_costs[spanning]
         return whitener(np.vstack([rows.weighted(rates), self.space.rows.of(spanning).weighted(unseen)]))
 
     def hardest(
-        self, white: Floats, level: float = math.inf, kept: Ints | None = None, most: int = _AT_ONCE
+        self, white: Floats, level: float = math.inf, kept: Ints | None = None, most: int = 0
     ) -> Rivals:
         """Return the rivals with the least evidence, and those in ``kept``. ``white`` is a `whitener`."""
         evidence = 0.5 / lengths(self.directions @ white) ** 2
-        order = np.argsort(evidence, kind="stable")
+        order, most = np.argsort(evidence, kind="stable"), most or self._at_once
         chosen = order[:most] if kept is None else np.union1d(order[:most], kept)
         found = self._against(chosen, white, level)
         waiting = order[most:] if kept is None else order[~np.isin(order, chosen)]
@@ -218,12 +217,16 @@ class LinearProgram(Program):
             return np.zeros(0, np.bool_)
         basis = np.hstack([self.space.moves, self.space.hidden])
         allowed = lengths(shifts - shifts @ basis @ basis.T) <= RANK * lengths(shifts)
-        gains = self.sign * (self.design.incidence @ shifts.T)
-        shares = ((gains[self.rivals] - gains[self.best]) / self.targets[:, None]).max(axis=0, initial=0.0)
+        shares = self._shares(shifts).max(axis=0, initial=0.0)
         stretch = self.limits.stretch(shifts)
         # Minimising over a closed set is right only if the rival can do better than tie.
         strict = np.minimum(stretch, 2.0) * shares > 1 + AGREEMENT
         return np.asarray(allowed & (stretch >= 1) & (shares >= 1 - AGREEMENT) & strict)
+
+    def _shares(self, shifts: Floats) -> Floats:
+        """Return the share of its gap that each rival makes up, with a column for each row of shifts."""
+        gains = self.sign * (self.design.incidence @ shifts.T)
+        return np.asarray((gains[self.rivals] - gains[self.best]) / self.targets[:, None])
 
     def loads(self, shifts: Floats, weights: Floats) -> Floats:
         """Return Σ q KL_x / c_x for each action, which is at most 1 if the weights are dual feasible."""
@@ -236,46 +239,71 @@ class LinearProgram(Program):
 
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
         """Solve on some of the actions and rivals, and add those that the solution shows to be missing."""
-        space, costs, plays = self.space, self.action_costs, self.space.spanning
-        rates = 1 / costs[plays]
-        found = len(self.rivals) and self.hardest(self._whitener(space.rows.of(plays), rates, len(plays)))
-        if not found or found.floor == math.inf:
+        plays = self.space.spanning
+        found = self._offer_rates(tracker, plays, 1 / self.action_costs[plays]) if len(self.rivals) else None
+        if found is None or found.floor == math.inf:
             tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
             return True
-        self._offer_rates(tracker, plays, rates / found.floor)
         if is_back_end(solver):
             self.method = Program.method
             return False
-        loads, stalled = self.loads(found.shifts, found.evidence**-2 * found.floor**2), 0
+        found, loads, stalled = *self._first_guess(tracker), 0
         while stalled < _MOST_STALLED and tracker.running(_MOST_ROUNDS):
-            dearest = np.argsort(-loads, kind="stable")[:_AT_ONCE]
-            plays, before = (
-                np.union1d(np.union1d(plays, space.spanning), dearest[loads[dearest] > 0]),
-                tracker.width,
-            )
-            rows, rivals = space.rows.of(plays), found.directions @ space.moves
-            unit = Rows(rows.weighted(1 / costs[plays]), rows.owners)
-            shares, weights = interior_point(unit, rivals * 2**0.5, np.ones(len(plays)), tracker.rtol / 30)
-
-            # What is dropped here loses at most a tenth of the width that is asked for.
-            rates, small = shares / costs[plays], min(tracker.rtol, 1e-2) / 20
-            white = self._whitener(rows, rates, shares.sum())
-            needed = rates * rows.traces(white, len(plays)) > small / len(plays)
-            binding = weights > small * weights.mean()
-            kept, weights = found.numbers[binding], weights[binding]
-            shifts = self._against(kept, white, math.inf).shifts
-            plays, rates = plays[needed], rates[needed]
-
-            cost = float(costs[plays] @ rates)
-            found = self.hardest(self._whitener(space.rows.of(plays), rates, cost), kept=kept)
-            self._offer_rates(tracker, plays, rates / found.floor)
-            if len(shifts) == len(kept) and (valid := self._confusing(shifts)).any():
-                loads = self.loads(shifts[valid], weights[valid])
-                weights = weights[valid] / loads.max()
-                tracker.offer_lower(weights.sum(), Dual(_alternatives(shifts[valid]), weights))
+            dearest, before = np.argsort(-loads, kind="stable")[: self._at_once], tracker.width
+            plays = np.unique(np.concatenate([plays, self.space.spanning, dearest[loads[dearest] > 0]]))
+            # While much is missing, a rough solution is quicker, and stays nearer to the final one.
+            rough = min(before, 1.0) / 10 if len(self.gaps) > 2 * self._at_once else 0.0
+            plays, rates, binding, weights = self._solve_on(plays, found, max(tracker.rtol, rough))
+            kept = found.numbers if len(found.numbers) < _MOST_KEPT * self._at_once else binding.numbers
+            found = self._offer_rates(tracker, plays, rates, kept)
+            room = self._at_once + len(tracker.history) * self.space.moves.shape[1]
+            plays = plays[np.argsort(-rates * self.action_costs[plays], kind="stable")[:room]]
+            if (valid := self._confusing(binding.shifts)).any():
+                loads = self.loads(binding.shifts[valid], weights[valid])
+                weights, loads = weights[valid] / loads.max(), loads * (loads > 1)
+                tracker.offer_lower(weights.sum(), Dual(_alternatives(binding.shifts[valid]), weights))
             tracker.record()
             stalled = 0 if tracker.width < 0.99 * before else stalled + 1
         return not self.structure.has_range
+
+    def _first_guess(self, tracker: Tracker) -> tuple[Rivals, Floats]:
+        """Return the first rivals, and each action's share of the cost, after some multiplicative steps."""
+        rows, costs = self.space.rows, self.action_costs
+        rates, weights = np.zeros(len(costs)), np.ones(len(self.rivals))
+        rates[rows.owners] = 1 / costs[rows.owners]
+        for _ in range(_FIRST_STEPS if len(costs) > self._at_once else 0):
+            clock.check()
+            white = self._whitener(rows, rates, float(costs @ rates))
+            y = self.directions @ white
+            variances = lengths(y) ** 2
+            weights *= variances / (weights @ variances)
+            moves = white @ np.linalg.qr(np.sqrt(weights)[:, None] * y, "r").T
+            rates *= np.sqrt(rows.traces(moves, len(costs)) / np.where(costs > 0, costs, np.inf))
+            rates /= costs @ rates
+        plays = np.flatnonzero(rates)
+        return self._offer_rates(tracker, plays, rates[plays]), rates * costs
+
+    def _solve_on(self, plays: Ints, rivals: Rivals, rtol: float) -> tuple[Ints, Floats, Rivals, Floats]:
+        """Return the actions that a solution needs, their rates, its binding rivals, and their weights."""
+        rows, costs = self.space.rows.of(plays), self.action_costs[plays]
+        unit, directions = Rows(rows.weighted(1 / costs), rows.owners), rivals.directions @ self.space.moves
+        shares, weights = interior_point(unit, 2**0.5 * directions, rtol / 30)
+        white = self._whitener(rows, rates := shares / costs, shares.sum())
+        # What is dropped here loses at most a tenth of the width that is asked for.
+        small = min(rtol, 1e-2) / 20
+        needed = rates * rows.traces(white, len(plays)) > small / len(plays)
+        binding = self._against(rivals.numbers[weights > small * weights.mean()], white, math.inf)
+        weights = sums(rivals.numbers, weights, len(self.rivals))[binding.numbers]
+        return plays[needed], rates[needed], binding, weights
+
+    def _offer_rates(self, tracker: Tracker, plays: Ints, rates: Floats, kept: Ints | None = None) -> Rivals:
+        """Scale an allocation until it is just feasible, and offer it. Return its hardest rivals."""
+        rates = sums(plays, rates, len(self.gaps))
+        found = self.hardest(self.whitener_of(rates), kept=kept)
+        if (cost := float(self.action_costs @ rates) / found.floor) < tracker.upper:
+            self._rates = rates / found.floor
+            tracker.offer_upper(cost, Primal(self.design.actions.take(plays), self._rates[plays]))
+        return found
 
     def thinned(self, primal: Primal) -> Primal:
         order = np.argsort(-primal.rates, kind="stable")[: np.count_nonzero(primal.rates)]
@@ -283,6 +311,31 @@ class LinearProgram(Program):
 
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         return {"optimal_action": self.best_action.tolist()}
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        """A binding rival has the evidence Δ²/(2 yᵀH⁻¹y) = 1, whose derivative in the means is −2y/Δ."""
+        slopes = np.zeros(len(self.means))
+        if len(dual.weights):
+            numbers = self._shares(self._dense(dual.alternatives)).argmax(axis=0)
+            binding = self._against(np.unique(numbers), self.whitener(primal), math.inf)
+            slopes += 2 * sums(numbers, dual.weights, len(self.rivals))[binding.numbers] @ binding.directions
+        if self.unit == Program.unit:
+            slopes -= self.sign * primal.actions.totals(primal.rates, len(slopes))
+            slopes[self.best_action] += self.sign * primal.rates.sum()
+        span = self.design.span  # The means of linear arms cannot leave it.
+        return span @ (span.T @ slopes)
+
+    @property
+    def room(self) -> float | None:
+        if not self.structure.arms:
+            return None
+        gains = self.directions * self.targets[:, None]
+        most = self.limits.greatest(gains, self.space.moves) if self.structure.has_range else math.inf
+        return float(np.abs(most - self.targets).min(initial=math.inf))
+
+    @property
+    def least_gap(self) -> float:
+        return float(self.gaps[self.rivals].min(initial=math.inf))
 
     @property
     def best_action(self) -> Ints:

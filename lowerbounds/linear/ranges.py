@@ -32,6 +32,16 @@ class Limits(NamedTuple):
         ratios = np.divide(rooms, shifts, out=np.full(shifts.shape, np.inf), where=shifts != 0)
         return np.asarray(ratios.min(axis=1))
 
+    def greatest(self, gains: Floats, moves: Floats) -> Floats:
+        """Return each row's greatest product with a w whose shifts ``moves`` w stay in the range."""
+        from scipy.optimize import LinearConstraint, milp
+
+        ends = np.abs(np.append(self.down, self.up))
+        unit = ends[np.isfinite(ends)].max(initial=0.0) or 1.0
+        within = LinearConstraint(moves, self.down / unit, self.up / unit)
+        solutions = (milp(-row, constraints=within, bounds=(-np.inf, np.inf)) for row in gains)
+        return np.array([-unit * each.fun if each.success else np.inf for each in solutions])
+
 
 class Limited(NamedTuple):
     """An alternative, and the rival with no range that asks the same evidence of this allocation."""

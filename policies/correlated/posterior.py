@@ -10,7 +10,7 @@ from ...core.arrays import Bools, Ints
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ..combinatorial.through_oracle import OraclePolicy
-from ..linear.regression import MOST_ITEMS, ItemFit, item_fit
+from ..linear.regression import MOST_ITEMS, ItemFit, item_fit, with_noise
 
 
 def unless_semi_bandit(structure: Structure, most: float = math.inf) -> str | None:
@@ -67,5 +67,5 @@ class CorrelatedTS(OraclePolicy):
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CorrelatedTSState:
         seen, unseen = np.zeros(structure.n_items, np.bool_), -math.inf if structure.minimize else math.inf
-        optimiser = structure.optimiser(self.solver)
-        return CorrelatedTSState(item_fit(structure), optimiser, seen, unseen, *structure.mean_range, rng)
+        fit, optimiser = item_fit(with_noise(structure)), structure.optimiser(self.solver)
+        return CorrelatedTSState(fit, optimiser, seen, unseen, *structure.mean_range, rng)

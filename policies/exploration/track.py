@@ -19,7 +19,7 @@ from ...oracles.exploration.neighbours import Exchanges
 from ...oracles.exploration.rivals import Rivals, new_rivals
 from ...oracles.exploration.rows import RivalRows, with_room
 from ...oracles.optimiser import LinearOptimiser, linear_optimiser
-from ..linear.regression import is_linear
+from ..linear.regression import is_linear, with_noise
 from .base import Method, Starter
 from .plays import Plays
 from .search import SampleTally, Status, empirical_best, new_tally
@@ -224,9 +224,8 @@ class TrackAndStop(Method):
 
     def starter(self, structure: SemiBanditStructure) -> Starter:
         if self.fits_least_squares(structure):
-            return lambda rng: Plays(
-                structure, self.limit(structure), self.delta, self.threshold == "heuristic"
-            )
+            noisy, limit = with_noise(structure), self.limit(structure)
+            return lambda rng: Plays(noisy, limit, self.delta, self.threshold == "heuristic")
         d, exchanges = structure.n_items, Exchanges(structure.actions)
         bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
         name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")

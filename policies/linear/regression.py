@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import TYPED_PRECISION, Floats, Ints
+from ...core.frozen import edited
 from ...core.jit import compiled
 from ...envs.problem import Feedback
 from ...lowerbounds.linear.design import shows_sums
@@ -127,18 +128,28 @@ def total_fit(structure: Any, ridge: float | None = None) -> TotalFit:
     return TotalFit(_regression(structure, features.shape[1], ridge), np.array(features, order="C"))
 
 
+def with_noise(structure: Any) -> Any:
+    """Return the structure with a little more noise in each item, so that its covariance has an inverse.
+
+    A covariance may be singular, or by rounding a little worse. Overstating it keeps every guarantee.
+    """
+    if is_linear(structure):
+        return structure
+    sd = structure.sd
+    extra = 2 * TYPED_PRECISION * np.where(sd > 0, sd, TYPED_PRECISION**0.5 * (sd.max() or 1.0)) ** 2
+    with edited(structure) as result:
+        result.covariance = covariance_of(structure) + np.diag(extra)
+    return result
+
+
 def item_fit(structure: Any) -> ItemFit:
-    """Return the fit of a semi-bandit, with a flat prior."""
-    covariance, size = covariance_of(structure), structure.actions.size
-    # A covariance may be singular, or by rounding a little worse.
-    least = (structure.sd.max() or 1.0) / _VAGUE
-    covariance += np.diag(2 * TYPED_PRECISION * structure.sd**2 + least**2 * (structure.sd == 0))
-    regression = _regression(structure, structure.n_items, None)
-    return ItemFit(regression, covariance, np.zeros((size, size)), np.zeros(size))
+    """Return the fit of a semi-bandit `with_noise`, with a flat prior."""
+    regression, size = _regression(structure, structure.n_items, None), structure.actions.size
+    return ItemFit(regression, covariance_of(structure), np.zeros((size, size)), np.zeros(size))
 
 
 def fit_of(structure: Any) -> TotalFit | ItemFit:
-    """Return the fit of whatever a structure's actions show, with a flat prior."""
+    """Return the fit of whatever the actions of a structure `with_noise` show, with a flat prior."""
     return total_fit(structure) if is_linear(structure) or shows_sums(structure) else item_fit(structure)
 
 

@@ -11,7 +11,7 @@ from ...envs.semibandit import bandit_structure
 from ...lowerbounds.linear.compared import ComparedProgram, independent, spectrum
 from ...lowerbounds.linear.design import design_of
 from ...lowerbounds.linear.program import LinearProgram
-from ..linear.regression import fit_of, fitted_means
+from ..linear.regression import fit_of, fitted_means, with_noise
 from ..linear.table import ActionTable, table_of
 from .estimates import Constraints, ItemEstimates, no_estimates
 from .separation import constraints_of
@@ -97,7 +97,7 @@ def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Co
 
 @constraints_of.register(LinearProgram)
 def _by_action(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
-    actions = design_of(structure).actions
+    actions = design_of(structure := with_noise(structure)).actions
     n, fit, sd = len(actions), fit_of(structure), float(structure.sd[structure.sd > 0].min(initial=1e100))
     estimates, plan, needed = no_estimates(n, 1), np.zeros(n + 1), np.zeros(n, np.bool_)
     needed[design_of(structure).space(np.zeros(0, np.int64)).spanning] = True

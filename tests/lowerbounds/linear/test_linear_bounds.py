@@ -183,6 +183,96 @@ def test_a_set_that_is_not_listed_gets_an_interval(which, feedback, ends, monkey
     )
 
 
+@either_bound
+@either_feedback
+@pytest.mark.parametrize("kind", ["low rank", "a sum without noise"])
+def test_a_singular_covariance_is_the_limit_of_regular_ones(which, feedback, kind):
+    rng = np.random.default_rng(2)
+    factors = rng.standard_normal((9, 2 if kind == "low rank" else 9))
+    if kind == "low rank":
+        factors = factors[[0, 1, 2, 1, 0, 3, 2, 3, 0]]
+    else:
+        factors[6] = -factors[1] - factors[5]
+    means = rng.uniform(0, 1, 9)
+
+    def bound(extra):
+        rewards = pa.Gaussian(means, covariance=factors @ factors.T + extra * np.eye(9))
+        return BOUNDS[which](pa.SemiBandit(pa.Matchings(3, 3), rewards, feedback=feedback))
+
+    singular = bound(0)
+    assert singular.status == "optimal"
+    assert singular.verify()
+    assert singular.value == pytest.approx(bound(1e-9).value, rel=1e-3, abs=1e-4)
+
+
+def test_a_sum_of_items_without_noise_is_learnt_at_no_cost():
+    actions, rewards = pa.Listed(3, [[0], [1], [1, 2]]), pa.Gaussian([1, 0.25, 0.25], [1, 0, 3])
+    assert_holds(pa.lower_bound(pa.SemiBandit(actions, rewards, feedback="sum")), 2 * 3**2 / 0.5)
+
+
+def test_items_that_move_as_one_count_as_one():
+    rewards = pa.Gaussian([1, 1, 0.5, 0.5], covariance=np.kron(np.eye(2), np.ones((2, 2))))
+    # The rival's sum has a gap of 1, and a variance of 4.
+    assert_holds(pa.lower_bound(pa.SemiBandit(pa.Listed(4, [[0, 1], [2, 3]]), rewards)), 8)
+
+
+FEATURES = np.random.default_rng(4).uniform(0, 1, (9, 3))
+
+
+def small(kind, point, **options):
+    """Return a problem of nine items, whose means follow from nine numbers between 0 and 1."""
+    if kind == "arms":
+        return pa.StructuredBandit(pa.Gaussian(FEATURES @ point[:3] / 2), pa.Linear(FEATURES), **options)
+    rewards = pa.Gaussian(point, covariance=covariance_of(np.random.default_rng(0), 9))
+    return pa.SemiBandit(pa.Matchings(3, 3), rewards, feedback=kind, **options)
+
+
+@either_bound
+@pytest.mark.parametrize("kind", ["arms", "items", "sum"])
+@pytest.mark.parametrize("options", [{}, {"minimize": True, "mean_range": (0, 1)}], ids=["free", "range"])
+def test_derivatives_match_finite_differences(which, kind, options):
+    point = np.array([0.8, 0.05, 0.3, 0.5, 0.8, 0.2, 0.1, 0.62, 0.7])
+    derivatives = pa.sensitivity(BOUNDS[which](small(kind, point, **options), rtol=2e-6)).derivatives
+    for step in 1e-3 * np.random.default_rng(0).uniform(-1, 1, (2, 9)):
+        ahead, behind = (
+            BOUNDS[which](small(kind, point + each, **options), rtol=2e-6) for each in (step, -step)
+        )
+        terms = derivatives * (ahead.problem.means - behind.problem.means)
+        assert ahead.value - behind.value == pytest.approx(terms.sum(), abs=5e-3 * np.abs(terms).sum())
+
+
+def test_the_distances_to_a_jump():
+    features = [[1, 0], [0, 1], [0.5, 0.3]]
+    env = pa.StructuredBandit(pa.Gaussian([1, 0.2, 0.56]), pa.Linear(features), mean_range=(None, 1.5))
+    found = pa.sensitivity(pa.lower_bound(env))
+    # The last arm can reach 0.5 + 0.3 · 1.5, which is 0.05 short of the best.
+    assert (found.tie, found.room) == pytest.approx((0.44, 0.05))
+    with pytest.raises(pa.InputError, match="Several actions are best"):
+        pa.sensitivity(pa.lower_bound(small("sum", np.array([1, 1, 0, 1, 1, 0, 0, 0, 1.5]))))
+
+
+@pytest.mark.parametrize("kind", ["arms", "items", "sum"])
+def test_the_floor_at_a_horizon_tends_to_the_bound(kind, tmp_path, monkeypatch):
+    point, terms = np.random.default_rng(1).uniform(0, 1, 9), {"horizon": 10**6, "worst_case_regret": 1000}
+    env = small(kind, point)
+    pa.lower_bound(env, **terms).save(tmp_path / "floor.json")
+    floor, far = pa.load_bound(tmp_path / "floor.json"), pa.lower_bound(env, **terms | {"horizon": 10**18})
+    assert floor.verify()
+    assert floor.status == "optimal"
+    assert 0 < floor.value / math.log(1000) < far.value / math.log(10**15) < pa.lower_bound(env).value
+    assert pa.lower_bound(env).value < 1.6 * far.value / math.log(10**15)
+    monkeypatch.setattr(listing, "MOST_ACTIONS", 3)
+    rough = pa.lower_bound(small(kind, point), **terms)
+    assert rough.verify()
+    assert 0 < rough.lower <= floor.upper
+
+
+def test_the_floor_on_arms_with_their_own_features_is_the_plain_one():
+    rewards, terms = pa.Gaussian([1, 0.5, 0.2], [1, 2, 0.5]), {"horizon": 10**4, "worst_case_regret": 100}
+    floor = pa.lower_bound(pa.StructuredBandit(rewards, pa.Linear(np.tri(3))), **terms)
+    assert floor.value == pytest.approx(pa.lower_bound(pa.Bandit(rewards), **terms).value, rel=3e-4)
+
+
 def test_a_covariance_changes_nothing_where_items_are_seen_alone():
     rewards = pa.Gaussian([1, 0.5, 0], covariance=0.5 * (1 + np.eye(3)))
     assert_holds(pa.lower_bound(pa.Bandit(rewards)), 6)

@@ -186,6 +186,17 @@ def test_track_and_stop_is_right_and_near_its_bound(env):
     assert result.least_samples < result.samples.mean() < 3 * result.least_samples
 
 
+def test_a_singular_covariance_has_learners():
+    factors = np.array([1, 1, -1, 2, 1])
+    env = pa.SemiBandit(PAIRS.actions, pa.Gaussian(PAIRS.means, covariance=np.outer(factors, factors)))
+    # A few plays show every difference exactly.
+    assert max(regret(env, policy, 1000) for policy in ("ossb", "correlated-ts")) < 10
+    result = pa.identify(env, by="actions", runs=3)
+    assert result.certified.all()
+    assert not result.wrong.any()
+    assert result.samples.max() < 20
+
+
 def test_a_live_search_asks_for_whole_actions():
     search = pa.TrackAndStop(by="actions").start(
         pa.SemiBanditStructure(pa.MSets(3, 2, exact=True), family="bernoulli")
