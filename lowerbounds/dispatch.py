@@ -103,8 +103,7 @@ def lower_bound(
         A bandit problem with its true means, such as a `SemiBandit`.
     method : str
         ``"auto"`` picks the quickest. Semi-bandits also take ``"socp"``, ``"glpg"`` and ``"bundle"``,
-        and feedback graphs ``"lp"`` and ``"minimax"``. The conditions of the minimax bounds are not
-        checked against their paper.
+        and feedback graphs ``"lp"`` and ``"minimax"``.
     solver : str
         ``"auto"``, ``"native"``, or ``"library:engine"``, such as ``"cvxpy:clarabel"``.
     rtol : float

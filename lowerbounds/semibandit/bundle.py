@@ -4,6 +4,8 @@ The subgradients at earlier points make a piecewise linear model of each part's 
 iteration minimises the cost, that model, and a proximal term around the *centre*, over the cone of plays.
 The centre moves to the answer if F falls by a fair share of what the model promised (a serious step).
 Either way the answer's subgradients join the bundle. The master's multipliers give the lower end.
+The budgeted oracle finds the worst rivals, as in `glpg`, until all parts were seen and the interval stalls.
+The exact search then takes over.
 """
 
 import math

@@ -6,6 +6,15 @@ rivals, and Π projects on the cone of plays. The paper fixes t and λ beforehan
 number of steps. Here t is Polyak's step toward the proved lower end, lengths are measured relative to w,
 and the steps come in stages of growing size. After a stage, its step-weighted averages are proved, and
 each part's λ is adjusted. So the guarantee is the certificate, and not the paper's count of steps.
+The paper's means are integers; here they are real, and the budgeted oracle rounds them to 1% of a part's gap.
+
+That oracle is exact up to the rounding on m-sets, knapsacks and DAG paths. On trees and matchings it has a
+factor of ½, so it can miss a violated rival. The interval still holds, because the exact search proves its
+upper end, and is used for nothing else. Within a range of the means a constraint is no function of two sums,
+so there is no budgeted oracle: the steps then take tangents of the evidence, and the exact search.
+
+The lower end's weights are the step-weighted mix of the worst rivals, and its prices are the projections'
+multipliers, averaged.
 """
 
 import math

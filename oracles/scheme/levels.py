@@ -1,4 +1,11 @@
-"""The scheme on an integer model: one budgeted solve for each tuple of levels that can still win."""
+"""The scheme on an integer model: one budgeted solve for each tuple of levels that can still win.
+
+The linear oracle gives the range of each function, which is cut into steps of ε. For a tuple of levels φ,
+the model maximises a₀·x subject to f_j(a_j·x) ≥ φ_j for all j, and these constraints are linear. An optimal
+action is feasible for its own levels, rounded down, so the answer there loses at most ε a term. A box of
+tuples is dropped when the answer at its lowest corner, plus the functions' values at its highest, cannot
+beat the best action by kε.
+"""
 
 import heapq
 import math
