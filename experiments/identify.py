@@ -138,8 +138,7 @@ class Identification:
         rows = [
             ("method", method.name + ("" if isinstance(method, CSAR) else f", δ = {method.delta:g}{goal}")),
             ("runs", ", ".join(f"{count} {status.replace('-', ' ')}" for status, count in ends.items())),
-            ("wrong answers", f"{self.wrong.sum()} of {runs}"),
-            ("samples", f"{samples.mean():,.0f} on average, from {samples.min():,} to {samples.max():,}"),
+            ("samples", f"from {samples.min():,} to {samples.max():,}"),
         ]
         if "not-certified" in ends:
             rows.append(("note", "At its sample limit a run gives its best guess. Set budget to raise that."))
@@ -150,7 +149,11 @@ class Identification:
             rows.append(("lower bound", f"{self.least_samples:,.0f} on average, from {interval}"))
         for answer, count in Counter(map(tuple, self.answers)).most_common(_ANSWERS_SHOWN):
             rows.append((f"answer of {count}", self._as_text(answer)))
-        return str(tabulate(rows, tablefmt="plain", disable_numparse=True))
+        verdict = (
+            f"{method.name} was right in {runs - self.wrong.sum():,} of {runs:,} run{'s' * (runs > 1)}, "
+            f"after {samples.mean():,.0f} samples on average."
+        )
+        return f"{verdict}\n\n{tabulate(rows, tablefmt='plain', disable_numparse=True)}"
 
     def _as_text(self, answer: tuple[Any, ...]) -> str:
         shown = answer[:_ITEMS_SHOWN]

@@ -105,6 +105,25 @@ class Result(Tabular):
         """Each run's (R(T) − R(s)) / ln(T / s), where s is the last checkpoint up to a quarter of T."""
         return {label: late_slopes(regret, self.checkpoints) for label, regret in self.regret.items()}
 
+    @property
+    def verdict(self) -> str:
+        """Which policy had the least regret, and which others are within chance of it, in one line."""
+        finals = {label: regret[:, -1] for label, regret in self.regret.items()}
+        if not finals:
+            return "No policy finished."
+        label = min(finals, key=lambda label: finals[label].mean())
+        least = finals.pop(label)
+        amount = f"after {self.horizon:,} rounds: {with_error(*estimate(least))}."
+        if not finals:
+            return f"The regret of {label} {amount}"
+        text = f"{label} has the least regret {amount}"
+        if len(least) < 2:
+            return f"{text} One run cannot tell whether that is chance."
+        # Runs share their noise, so they are compared in pairs. A stopped experiment may have uneven numbers.
+        excess = {name: final[: len(least)] - least[: len(final)] for name, final in finals.items()}
+        close = [name for name, each in excess.items() if not each.mean() > half_width(each)]
+        return text + f" These runs cannot tell it from {', '.join(close)}." * bool(close)
+
     def slopes(self, bound: Any) -> "Slopes":
         """Return a table of each policy's late slope over a lower bound's constant C, with its error."""
         return Slopes(self, Constant.of_bound(bound))

@@ -1,6 +1,7 @@
 """Check AESCB against exact ESCB, round by round, on the same statistics."""
 
 import heapq
+import html
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -127,6 +128,23 @@ class Audit:
             "regret_is_worse": self.regret_is_worse,
         }
 
+    @property
+    def verdict(self) -> str:
+        """The outcome, in one sentence."""
+        if self.violations:
+            text = (
+                f"FAILED: {self.policy} broke the guarantee in {self.violations:,} of {self.rounds:,} rounds"
+            )
+        elif self.contradicted:
+            text = "FAILED: a solver found a greater index than the exact search did"
+        else:
+            text = (
+                f"Passed{' up to the time limit' * (self.status == 'time-limit')}: {self.policy} kept the "
+                f"guarantee in all {self.rounds:,} rounds, and had ESCB's index in {self.agreement:.1%}"
+            )
+        worse = f", {'but' if self.passed else 'and'} its regret is well above ESCB's" * self.regret_is_worse
+        return f"{text}{worse}."
+
     def _table(self, style: str) -> str:
         from tabulate import tabulate
 
@@ -139,24 +157,17 @@ class Audit:
             ["rounds", f"{self.rounds:,} ({compared})"],
             ["violations", f"{self.violations:,} of the guarantee with ε = {self.epsilon:g}{where}"],
             ["equal index", f"{self.agreement:.1%} of rounds"],
-            ["shortfall", f"mean {self.mean_shortfall:.3g} δ, worst {self.worst_shortfall:.3g} δ"],
+            ["index lost", f"mean {self.mean_shortfall:.3g} δ, worst {self.worst_shortfall:.3g} δ"],
             ["a decision", f"{1e6 * self.seconds:,.1f} µs, against {1e6 * self.exact_seconds:,.1f} µs exact"],
-            ["CVXPY model", self._second_opinion()],
+            ["a solver", self._second_opinion()],
         ]
         if self.result is not None:
             (mean, width), regrets = self.regret_difference, self._regrets.values()
             interval = " (one run: no interval)" if math.isnan(width) else f" ± {width:.3g} (95%, paired)"
             after = f" in {self.result.checkpoints[-1]:,} rounds" if self.status == "time-limit" else ""
-            rows.append(["regret", ", against ".join(f"{each:.6g}" for each in regrets) + after])
+            rows.append(["regret", "{:.6g}, against ESCB's {:.6g}".format(*regrets) + after])
             rows.append(["difference", f"{mean:+.4g}{interval}"])
-        verdict = "passed" if self.passed else "FAILED"
-        verdict += " up to the time limit" * (self.status == "time-limit")
-        verdict += (
-            f", {'but' if self.passed else 'and'} its regret is well above ESCB's" * self.regret_is_worse
-        )
-        return str(
-            tabulate(rows, [self.policy, f"against exact ESCB: {verdict}"], style, disable_numparse=True)
-        )
+        return str(tabulate(rows, tablefmt=style, disable_numparse=True))
 
     def _second_opinion(self) -> str:
         if not self.resolved:
@@ -171,10 +182,10 @@ class Audit:
         return text + "".join(f"; {what} {count}" for what, count in others.items() if count)
 
     def __repr__(self) -> str:
-        return self._table("simple")
+        return f"{self.verdict}\n\n{self._table('plain')}"
 
     def _repr_html_(self) -> str:
-        return self._table("html")
+        return f"<p><b>{html.escape(self.verdict)}</b></p>{self._table('html')}"
 
 
 @dataclass(order=True)

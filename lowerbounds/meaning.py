@@ -9,9 +9,12 @@ ASYMPTOTIC_MEANING = (
 _MEANINGS = {
     "regret per ln T": ASYMPTOTIC_MEANING,
     "regret at": "the least regret here, at this horizon, for a policy with the stated worst-case regret",
-    "worst-case regret": "any policy has this much regret at this horizon on some instance, perhaps another",
-    "samples": "times kl(δ, 1 − δ) ≈ ln(1/δ), the fewest samples on average for a method that errs with "
-    "chance at most δ on every instance",
+    "worst-case regret": "the regret that any policy has at this horizon on some instance, perhaps another",
+    **{
+        what: f"the fewest {what} on average, divided by kl(δ, 1 − δ) ≈ ln(1/δ), for a method that errs with "
+        "chance at most δ on every instance"
+        for what in ("samples", "plays")
+    },
 }
 
 

@@ -74,6 +74,8 @@ def command(
             if bound and constant is None:
                 click.echo("Warning: this problem has no asymptotic lower bound here.", err=True)
     table = result if constant is None else result.slopes(constant)
+    if not as_json and hasattr(result, "verdict"):
+        click.echo(f"{result.verdict}\n")
     show(table, as_json)
     if latex:
         table.to_latex(latex)

@@ -1,4 +1,9 @@
-"""OSSB's test on a feedback graph or a variance matrix."""
+"""OSSB's test on a feedback graph or a variance matrix.
+
+What the leader shows is not taken as known, since the view may be very noisy. With n the largest count of
+any arm, arm j is credited with the information of n more plays of the leader. While that credit is over
+twice what j really has, the leader is played to collect it.
+"""
 
 import math
 from typing import NamedTuple

@@ -28,6 +28,18 @@ def test_run_prints_what_simulate_returns(tmp_path):
     assert (tmp_path / "regret.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_run_leads_with_the_winner_and_says_when_that_may_be_chance():
+    def first_line(runs, *policies):
+        options = [word for policy in policies for word in ("--policy", policy)]
+        return run("run", "bernoulli-9", "--horizon", 2000, "--runs", runs, *options).stdout.splitlines()[0]
+
+    clear = first_line(20, "random", "ucb1")
+    assert clear.startswith("ucb1 has the least regret after 2,000 rounds")
+    assert "cannot tell" not in clear
+    assert first_line(20, "ucb1", "ucb1:c=2.0", "random").endswith("cannot tell it from ucb1:c=2.0.")
+    assert "One run cannot tell" in first_line(1, "random", "ucb1")
+
+
 def test_validate_exits_with_1_on_a_violation():
     good = run("validate", "16-of-50", "--horizon", 200, "--runs", 2, "--json")
     report = json.loads(good.stdout)
@@ -105,7 +117,7 @@ def test_edges_are_printed_by_distinct_names(tmp_path, actions, names, edge):
         "actions": actions | {"file": "g.json"},
         "rewards": rewards,
     }
-    assert edge in str(pa.lower_bound(pa.load(table, folder=tmp_path)))
+    assert edge in pa.lower_bound(pa.load(table, folder=tmp_path))._repr_html_().replace(" → ", "–")
 
 
 def test_a_bound_on_numpy_labels_is_saved(tmp_path):
