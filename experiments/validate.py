@@ -113,6 +113,11 @@ class Audit:
         curves = self.result.regret if self.result else {}
         return {label: float(regret[:, -1].mean()) for label, regret in curves.items()}
 
+    @property
+    def _share_equal(self) -> str:
+        """The agreement in print, where only all of the rounds are 100%."""
+        return "100%" if self.agreement == 1 else f"{np.minimum(self.agreement, 0.999):.1%}"
+
     def plot(self, bound: Any = None, **options: Any) -> Any:
         """Draw both regret curves, as `Result.plot` does."""
         if self.result is None:
@@ -132,15 +137,13 @@ class Audit:
     def verdict(self) -> str:
         """The outcome, in one sentence."""
         if self.violations:
-            text = (
-                f"FAILED: {self.policy} broke the guarantee in {self.violations:,} of {self.rounds:,} rounds"
-            )
+            text = f"FAILED: {self.policy} broke the guarantee in {self.violations:,} rounds"
         elif self.contradicted:
             text = "FAILED: a solver found a greater index than the exact search did"
         else:
             text = (
                 f"Passed{' up to the time limit' * (self.status == 'time-limit')}: {self.policy} kept the "
-                f"guarantee in all {self.rounds:,} rounds, and had ESCB's index in {self.agreement:.1%}"
+                f"guarantee in all {self.rounds:,} rounds, and had ESCB's index in {self._share_equal}"
             )
         worse = f", {'but' if self.passed else 'and'} its regret is well above ESCB's" * self.regret_is_worse
         return f"{text}{worse}."
@@ -156,7 +159,7 @@ class Audit:
             ["assumes", self.model],
             ["rounds", f"{self.rounds:,} ({compared})"],
             ["violations", f"{self.violations:,} of the guarantee with ε = {self.epsilon:g}{where}"],
-            ["equal index", f"{self.agreement:.1%} of rounds"],
+            ["equal index", f"{self._share_equal} of rounds"],
             ["index lost", f"mean {self.mean_shortfall:.3g} δ, worst {self.worst_shortfall:.3g} δ"],
             ["a decision", f"{1e6 * self.seconds:,.1f} µs, against {1e6 * self.exact_seconds:,.1f} µs exact"],
             ["a solver", self._second_opinion()],

@@ -1,12 +1,9 @@
 """The one result type of all lower bounds."""
 
-import html
 import math
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 from ..core import clock
 from ..core.errors import CertificateError, SolverError
@@ -15,14 +12,12 @@ from ..envs.files.text import about, as_path
 from ..envs.files.writing import as_json, json_data
 from .meaning import meaning
 from .proof import Allocation, Certificate, demand
+from .report import as_html, as_text
 
 Status = Literal["optimal", "inexact", "time-limit", "iteration-limit", "interrupted", "infinite"]
 
 FORMAT = "polyarm-bound/2"
 """The name and version of the file that `LowerBound.save` writes."""
-
-_ROWS_SHOWN = 10
-_ITEMS_SHOWN = 12
 
 
 def relative_width(lower: float, upper: float) -> float:
@@ -181,55 +176,14 @@ class LowerBound:
         return f"<LowerBound [{self.lower:.7g}, {self.upper:.7g}] {self.unit}, {self.status}{self.caveat}>"
 
     def __str__(self) -> str:
-        return "\n\n".join(f"{title}\n{table}" for title, table in self._tables("simple"))
+        return as_text(self, verbose=False)
+
+    def report(self) -> str:
+        """Return the bound with its tables: what to play, and which rivals and items cost most."""
+        return as_text(self, verbose=True)
 
     def _repr_html_(self) -> str:
-        return "".join(f"<p><b>{html.escape(title)}</b></p>{table}" for title, table in self._tables("html"))
-
-    def _tables(self, style: str) -> list[tuple[str, str]]:
-        from tabulate import tabulate
-
-        owner = getattr(self.problem, "actions", self.problem)
-        labels = getattr(owner, "labels", None)
-
-        def describe(items: Any) -> str:
-            whole = hasattr(owner, "route") or (hasattr(owner, "describe") and len(items) <= _ITEMS_SHOWN)
-            return str(owner.describe(items)) if whole and items in owner else _cell(items, labels)
-
-        facts = {
-            "meaning": self.meaning,
-            "interval": f"[{self.lower:.8g}, {self.upper:.8g}]",
-            "model": self.model,
-            "status": f"{self.status} (relative width {self.width:.2g})",
-            "method": self.method + (f", {len(self.history)} iterations" if len(self.history) > 1 else ""),
-        }
-        if self.bootstrap is not None:
-            facts["status"] += " for these means, which are estimates"
-            facts["fit"] = " ".join(self.problem.notes) or "each mean is the average of its item's rows"
-        # An allocation too large to be a list is already in order.
-        plays = self.allocation
-        by_rate = sorted(plays, key=lambda pair: -pair[1]) if isinstance(plays, list) else plays[:_ROWS_SHOWN]
-        lists = {"allocation": [{"rate": rate, "items": items} for items, rate in by_rate]}
-        for name, value in self.details.items():
-            if isinstance(value, list) and all(isinstance(row, dict) for row in value):
-                lists[name] = value
-            elif not isinstance(value, np.ndarray) or len(value) <= _ITEMS_SHOWN:
-                facts[name.replace("_", " ")] = describe(value) if name.endswith("action") else _cell(value)
-        head = tabulate(facts.items(), tablefmt=style.replace("simple", "plain"), disable_numparse=True)
-        proved = self.lower > 0 or self.status == "optimal"
-        title = f"Lower bound: {self.value:.6g} {self.unit}" if proved else "No lower bound was proved"
-        tables = [(title + self.caveat, head)]
-        for name, rows in lists.items():
-            cells = [
-                {key: describe(value) if key == "items" else _cell(value) for key, value in row.items()}
-                for row in rows[:_ROWS_SHOWN]
-            ]
-            if cells:
-                total = len(plays if name == "allocation" else rows)
-                part = f" (first {len(cells)} of {total})" if len(cells) < total else ""
-                table = tabulate(cells, headers="keys", tablefmt=style, disable_numparse=True)
-                tables.append((name.replace("_", " ").capitalize() + part, table))
-        return tables
+        return as_html(self)
 
 
 def _short(end: str, proof: float, claim: float) -> str:
@@ -242,12 +196,3 @@ def _same(claimed: Allocation, actual: Allocation, share: float) -> bool:
     pairs = zip(*(sorted((sorted(items), rate) for items, rate in each) for each in (claimed, actual)))
     same = all(a[0] == b[0] and math.isclose(a[1], b[1], rel_tol=share) for a, b in pairs)
     return same and len(claimed) == len(actual)
-
-
-def _cell(value: Any, labels: Any = None) -> str:
-    if isinstance(value, list | np.ndarray):
-        shown = [_cell(each if labels is None else labels[each]) for each in value[:_ITEMS_SHOWN]]
-        return ", ".join(shown) + (f", … ({len(value)} in all)" if len(value) > len(shown) else "")
-    if isinstance(value, tuple):
-        return "–".join(map(str, value))
-    return f"{value:.6g}" if isinstance(value, float) else str(value)

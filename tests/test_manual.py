@@ -20,15 +20,22 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_blocks(page, tmp_path, monkeypatch):
-    """A block with a title is saved as that file. Of a shell block, the ``polyarm`` commands are run."""
+def test_code_blocks(page, tmp_path, monkeypatch, capsys):
+    """A block with a title is saved as that file. Of a shell block, the ``polyarm`` commands are run.
+
+    A text block is what the block before it printed, with ... for anything.
+    """
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
+    namespace, printed = {"__name__": "__main__"}, ""
     for language, title, code in BLOCK.findall(page.read_text(encoding="utf-8")):
         if title:
             Path(title).write_text(code, encoding="utf-8")
         elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
+            printed = capsys.readouterr().out
+        elif language == "text":
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            assert doctest.OutputChecker().check_output(code, printed, flags), printed
         elif language in ("sh", "bash", "shell"):
             for line in code.replace("\\\n", " ").splitlines():
                 if line.startswith("polyarm "):
@@ -36,6 +43,7 @@ def test_code_blocks(page, tmp_path, monkeypatch):
                         cli, shlex.split(line, comments=True)[1:], catch_exceptions=False
                     )
                     assert done.exit_code == 0, f"{line}\n{done.output}"
+                    printed = done.stdout
     plt.close("all")
 
 

@@ -24,6 +24,7 @@ from . import check_output, json_option, show, solver_option, time_limit_option
 )
 @click.option("--save", type=click.Path(dir_okay=False), help="Write the certificate here, for `verify`.")
 @click.option("--plot", type=click.Path(dir_okay=False), help="Save a map of where to explore here.")
+@click.option("--verbose", "-v", is_flag=True, help="Also print where to explore, as tables.")
 @json_option
 def command(
     file: str,
@@ -34,6 +35,7 @@ def command(
     max_iterations: int | None,
     save: str | None,
     plot: str | None,
+    verbose: bool,
     as_json: bool,
     **finite_time: Any,
 ) -> None:
@@ -59,7 +61,7 @@ def command(
         progress=False if as_json else None,
         **{name: value for name, value in finite_time.items() if value is not None},
     )
-    show(bound, as_json)
+    show(bound.report() if verbose and not as_json else bound, as_json)
     if save:
         bound.save(save)
     if bound.status == "interrupted":

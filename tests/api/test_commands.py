@@ -40,6 +40,13 @@ def test_run_leads_with_the_winner_and_says_when_that_may_be_chance():
     assert "One run cannot tell" in first_line(1, "random", "ucb1")
 
 
+def test_a_bound_keeps_its_tables_for_verbose():
+    short, long = (run("bound", "matching-5x5", *options).stdout for options in ([], ["--verbose"]))
+    assert short.startswith("Lower bound: ")
+    assert len(short.splitlines()) < 10
+    assert "hardest to rule out" in long
+
+
 def test_validate_exits_with_1_on_a_violation():
     good = run("validate", "16-of-50", "--horizon", 200, "--runs", 2, "--json")
     report = json.loads(good.stdout)
@@ -117,7 +124,7 @@ def test_edges_are_printed_by_distinct_names(tmp_path, actions, names, edge):
         "actions": actions | {"file": "g.json"},
         "rewards": rewards,
     }
-    assert edge in pa.lower_bound(pa.load(table, folder=tmp_path))._repr_html_().replace(" → ", "–")
+    assert edge in pa.lower_bound(pa.load(table, folder=tmp_path)).report().replace(" → ", "–")
 
 
 def test_a_bound_on_numpy_labels_is_saved(tmp_path):

@@ -162,7 +162,7 @@ def test_refusals(env, options, cause):
 def test_labels_stay_text_in_a_notebook():
     paths = pa.Paths([("<b>", "t"), ("<b>", "m"), ("m", "t")], "<b>", "t")
     bound = pa.lower_bound(pa.SemiBandit(paths, pa.Gaussian([1, 1, 1]), minimize=True))
-    assert "<b> → m" in str(bound)
+    assert "<b> → m" in bound.report()
     assert "&lt;b&gt; → m" in bound._repr_html_()
 
 

@@ -166,7 +166,7 @@ def test_a_large_matroid_builds_its_actions_only_when_read():
     assert bound.value == pytest.approx((2 / (means[order[999]] - means[order[1000:]])).sum())
     assert bound.allocation[0][0] == sorted([*order[:999], order[1000]])
     assert bound.verify()
-    assert "first 10 of 4000" in str(bound)
+    assert "first 10 of 4000" in bound.report()
 
 
 class OwnSet(pa.ActionSet):
