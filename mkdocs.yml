@@ -20,16 +20,33 @@ plugins:
             show_root_heading: true
             filters: ["!^_"]
 nav:
-  - What fits what: index.md
-  - Semi-bandits: [semi-bandits.md, sets-and-routes.md, lower-bounds.md, bound-methods.md, ossb.md, nonlinear-scheme.md]
+  - Start: [index.md, tutorial.md, theory.md, glossary.md]
+  - Describe a problem:
+      - semi-bandits.md
+      - sets-and-routes.md
+      - files.md
+      - logs.md
+  - Work with it:
+      - lower-bounds.md
+      - validation.md
+      - experiments.md
+      - extending.md
+      - pure-exploration.md
+      - ossb.md
   - Other problems:
       - classic.md
+      - correlated.md
       - drifting.md
-      - replication.md
       - feedback-graphs.md
       - graph-policies.md
       - triggered.md
       - feedback-models.md
-      - pure-exploration.md
-  - Working: [files.md, logs.md, experiments.md, solvers.md, extending.md]
-  - Reference: [reproduced.md, references.md, proofs.md, figures.md, api.md]
+      - replication.md
+  - Reference:
+      - api.md
+      - solvers.md
+      - nonlinear-scheme.md
+      - reproduced.md
+      - proofs.md
+      - references.md
+      - figures.md
