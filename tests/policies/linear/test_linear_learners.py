@@ -187,8 +187,7 @@ def test_track_and_stop_is_right_and_near_its_bound(env):
 
 
 def test_a_singular_covariance_has_learners():
-    factors = np.array([1, 1, -1, 2, 1])
-    env = pa.SemiBandit(PAIRS.actions, pa.Gaussian(PAIRS.means, covariance=np.outer(factors, factors)))
+    env = pa.SemiBandit(PAIRS.actions, pa.Gaussian(PAIRS.means, covariance=np.ones((5, 5))))
     # A few plays show every difference exactly.
     assert max(regret(env, policy, 1000) for policy in ("ossb", "correlated-ts")) < 10
     result = pa.identify(env, by="actions", runs=3)
