@@ -13,7 +13,8 @@ from .lagrangian import MULTIPLIER, TOLERANCE, VALUE, Workspace, hull_bound
 from .trail import Trail, branch_on, branching_item, fix_by_reduced_cost
 
 # Most searches end sooner, and never pay for sorting items into classes.
-_CALLS_BEFORE_COUNTS = 60
+# Off a matroid, counts can only prove that nothing is better, and seldom do.
+_CALLS_BEFORE_COUNTS, _CALLS_OFF_A_MATROID = 60, 300
 
 
 @jit
@@ -21,6 +22,7 @@ def search(work: Workspace, path: Trail, found: Classes, index: Any, most_calls:
     """Find the best action. Return false if ``most_calls`` oracle calls were not enough."""
     work, path, found, index = borrow((work, path, found, index))
     numbers, multiplier, wasted = work.numbers, work.start(index), 0
+    patience = _CALLS_BEFORE_COUNTS if found.is_matroid else _CALLS_OFF_A_MATROID
     work.reset()
     path.clear()
     while multiplier:
@@ -36,7 +38,7 @@ def search(work: Workspace, path: Trail, found: Classes, index: Any, most_calls:
             item, end = branching_item(work, index, path.costs)
         # Counts get twice the work that has gone well so far, so their failures cost a constant factor.
         calls, value = work.calls[0], numbers[VALUE]
-        if item >= 0 and calls >= _CALLS_BEFORE_COUNTS + 2 * wasted:
+        if item >= 0 and calls >= patience + 2 * wasted:
             if settle_counts(work, found, index, multiplier, upper, 2 * (calls - wasted)):
                 item = -1
             elif numbers[VALUE] > value:

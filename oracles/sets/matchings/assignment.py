@@ -29,6 +29,8 @@ class Assignment(NamedTuple):
     columns: Ints
     starts: Ints  # a row's edges are order[starts[row]:starts[row + 1]]
     order: Ints
+    free_starts: Ints  # likewise the free edges, of rows that hold no forced one
+    free_edges: Ints
     chosen: Ints  # each row's edge
     profits: Floats
     owners: Ints  # each column's row
@@ -45,7 +47,7 @@ class Assignment(NamedTuple):
     free_weights: Floats  # those of the last call that fixed nothing
     free_prices: Floats  # and its prices, if every column must be used
 
-    def augment(self, root: int, weights: Floats, fixed: Signs) -> int:
+    def augment(self, root: int, weights: Floats) -> int:
         """Match one more row by Dijkstra's search. Return the work done, or `NO_ACTION`."""
         distances, prices, owners, columns = self.distances, self.prices, self.owners, self.columns
         keys, heap = self.heap_keys, self.heap_columns
@@ -56,12 +58,12 @@ class Assignment(NamedTuple):
             base = distance + self.profits[_U(row)]
             if not self.perfect and base < shortest:
                 shortest, last_row, last_edge = max(base, distance), row, _NONE
-            work += self.starts[row + 1] - self.starts[row]
-            for position in range(self.starts[row], self.starts[row + 1]):
-                edge = self.order[_U(position)]
+            work += self.free_starts[row + 1] - self.free_starts[row]
+            for position in range(self.free_starts[row], self.free_starts[row + 1]):
+                edge = self.free_edges[_U(position)]
                 column = columns[_U(edge)]
                 length = max(base + prices[_U(column)] - weights[_U(edge)], distance)
-                if (length < min(shortest, distances[_U(column)])) & (fixed[_U(edge)] == FREE):
+                if length < min(shortest, distances[_U(column)]):
                     if owners[_U(column)] == _NONE:
                         shortest, last_row, last_edge = length, row, edge
                         continue
@@ -119,15 +121,19 @@ class Assignment(NamedTuple):
                 if chosen[row] != _NONE or owners[column] != _NONE:
                     return False
                 chosen[row], owners[column], prices[column] = edge, row, np.inf
-        n_waiting = 0
+        n_waiting = n_free = 0
         for row in range(len(chosen)):
+            for position in range(self.starts[row], self.starts[row + 1] if chosen[row] == _NONE else 0):
+                self.free_edges[_U(n_free)] = edge = self.order[_U(position)]
+                n_free += fixed[_U(edge)] == FREE
+            self.free_starts[row + 1] = n_free
             if chosen[row] != _NONE:
                 continue
             profit, favourite = -np.inf if self.perfect else 0.0, _NONE
-            for position in range(self.starts[row], self.starts[row + 1]):
-                edge = self.order[_U(position)]
+            for position in range(self.free_starts[row], n_free):
+                edge = self.free_edges[_U(position)]
                 gain = weights[_U(edge)] - prices[_U(columns[_U(edge)])]
-                better = (gain > profit) & (fixed[_U(edge)] == FREE)
+                better = gain > profit
                 profit, favourite = gain if better else profit, edge if better else favourite
             self.profits[row] = profit
             if favourite == _NONE:
@@ -140,7 +146,7 @@ class Assignment(NamedTuple):
                 n_waiting += 1
         work = 0
         for position in range(n_waiting):
-            done = self.augment(self.waiting[position], weights, fixed)
+            done = self.augment(self.waiting[position], weights)
             if done == NO_ACTION:
                 return False
             work += done
@@ -193,13 +199,14 @@ class Assignment(NamedTuple):
         exact = n * width <= len(table)
         for cell in range(n * width if exact else 0):
             table[cell] = np.inf
+        for edge in range(len(fixed)):
+            out[edge] = np.inf
         for row in range(len(chosen)):
             node, profit = nodes[row], self.profits[row]
-            for position in range(self.starts[row], self.starts[row + 1]):
-                edge = self.order[_U(position)]
+            for position in range(self.free_starts[row], self.free_starts[row + 1]):
+                edge = self.free_edges[_U(position)]
                 column = self.columns[_U(edge)]
-                slack = max(profit + self.prices[_U(column)] - weights[_U(edge)], 0.0)
-                out[_U(edge)] = slack = slack if node > 0 and fixed[_U(edge)] == FREE else np.inf
+                out[_U(edge)] = slack = max(profit + self.prices[_U(column)] - weights[_U(edge)], 0.0)
                 if exact:
                     cell = node * width + nodes[owners[_U(column)]]
                     table[_U(cell)] = min(table[_U(cell)], slack)
@@ -214,8 +221,8 @@ class Assignment(NamedTuple):
         for row in range(len(chosen)):
             node = nodes[row]
             least = np.inf if self.perfect else max(self.profits[row], 0.0) + (table[node] if exact else 0.0)
-            for position in range(self.starts[row], self.starts[row + 1]):
-                edge = self.order[_U(position)]
+            for position in range(self.free_starts[row], self.free_starts[row + 1]):
+                edge = self.free_edges[_U(position)]
                 if exact:
                     out[_U(edge)] += table[_U(nodes[owners[_U(self.columns[_U(edge)])]] * width + node)]
                 least = least if edge == chosen[row] else min(least, out[_U(edge)])

@@ -153,6 +153,8 @@ class Matchings(ActionSet):
             columns=columns,
             starts=starts,
             order=order,
+            free_starts=np.zeros(n + 1, np.int64),
+            free_edges=np.empty(d + 1, np.int64),
             chosen=np.empty(n, np.int64),
             profits=np.zeros(n),
             owners=np.empty(m, np.int64),
