@@ -172,7 +172,7 @@ def uncounted(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         for position, member in enumerate(kind):
             part = uncounted(context, builder, member, builder.extract_value(value, position))
             value = builder.insert_value(value, part, position)
-    elif isinstance(kind, types.Array | types.NumPyRandomGeneratorType):
+    elif isinstance(kind, types.Array | types.NumPyRandomGeneratorType | types.UnicodeType):
         fields = cgutils.create_struct_proxy(kind)(context, builder, value=value)
         fields.meminfo = cgutils.get_null_value(fields.meminfo.type)
         return fields._getvalue()

@@ -196,10 +196,18 @@ class _Code:
 _methods: dict[object, tuple[_Code, _Code]] = {}
 
 
+def _require_no_copy(state: Any, kind: Any) -> None:
+    """Refuse a state with a list or a set, of which compiled code gets a copy that lasts for one call."""
+    if getattr(kind, "reflected", False):
+        raise InputError(f"A compiled state cannot hold a {type(state).__name__}. Use a NumPy array.")
+    for part in zip(state, kind) if isinstance(kind, types.BaseTuple) else ():
+        _require_no_copy(*part)
+
+
 def _pinned(state: object, name: str, example: tuple[Any, ...]) -> tuple[Ints, _Code]:
     """Return a copy of a state in memory, and the code that calls a method on its address."""
     if (key := (name, outline(state), outline(example))) not in _methods:
-        kind = type_of(state)
+        _require_no_copy(state, kind := type_of(state))
         _methods[key] = _Code(_pin, kind), _Code(_enter, _Reference(kind, name), type_of(example))
     pin, method = _methods[key]
     return pin.call(state), method

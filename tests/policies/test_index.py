@@ -65,6 +65,15 @@ def test_draws_take_vectors_and_are_those_of_numpy():
     assert plays["True"].tolist() == plays["False"].tolist()
 
 
+def test_a_parameter_may_be_a_text_or_a_tuple():
+    @pa.index_policy
+    def either(means, counts, t, form="none", scales=(1.0, 1.5)):
+        return means + (scales[0] * radius(counts, t, scales[1]) if form == "root" else 0 * means)
+
+    plays = pa.simulate(NINE, {"own": either(form="root"), "cucb": "cucb"}, 300, runs=3).plays
+    assert plays["own"].tolist() == plays["cucb"].tolist()
+
+
 def test_a_copied_learner_goes_on_alone():
     learner = OPTIMISM().start(NINE.structure)
     for _ in range(40):
