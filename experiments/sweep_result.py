@@ -22,6 +22,11 @@ _LOG_SCALE_RATIO = 30
 _AXIS_WIDTH, _LONGEST_TICK = 55, 24
 
 
+def _text(value: Any) -> str:
+    listed = isinstance(value, list | tuple | np.ndarray)
+    return f"[{', '.join(map(_text, value))}]" if listed else as_text(value)
+
+
 class Cell(NamedTuple):
     """One simulation of an experiment."""
 
@@ -118,22 +123,22 @@ class Sweep(Tabular):
         if parameter not in names:
             raise unknown("swept parameter", parameter, names)
         rows, ax = [keys for keys, *_ in self._lines()], axis(ax)
-        values = {as_text(row[parameter]): row[parameter] for row in rows if parameter in row}
+        values = {_text(row[parameter]): row[parameter] for row in rows if parameter in row}
         numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in values.values())
         places = values if numeric else {text: k + 1 for k, text in enumerate(values)}
         varied = [
             name
             for name in names
-            if name != parameter and len({as_text(row[name]) for row in rows if name in row}) > 1
+            if name != parameter and len({_text(row[name]) for row in rows if name in row}) > 1
         ]
         lines: dict[str, dict[Any, tuple[float, float, float]]] = {}
         bounds: dict[str, dict[Any, float]] = {}
         for row, result, label, constant in self._lines():
             samples = result.late_slopes[label] if slope else result.regret[label][:, -1]
             mean, (low, high) = samples.mean(), confidence_interval(samples)
-            settings = {name: f", {name}={as_text(row[name])}" for name in varied if name in row}
+            settings = {name: f", {name}={_text(row[name])}" for name in varied if name in row}
             of_cell = "".join(text for name, text in settings.items() if name not in self._of_policies)
-            for x in [places[as_text(row[parameter])]] if parameter in row else places.values():
+            for x in [places[_text(row[parameter])]] if parameter in row else places.values():
                 lines.setdefault(row["policy"] + "".join(settings.values()), {})[x] = (
                     mean,
                     mean - low,

@@ -75,7 +75,7 @@ def _space_ticks(scale: Any) -> None:
 
     low, high = sorted(scale.get_view_interval())
     if scale.get_scale() == "log" and high < _WIDE_RATIO * low:
-        sparse = ticker.LogLocator(subs=(1, 2, 5)) if high > 6 * low else ticker.MaxNLocator(5)
+        sparse = ticker.LogLocator(subs=(1, 2, 5)) if high > 6 * low else ticker.MaxNLocator(5, integer=True)
         scale.set(major_locator=sparse, major_formatter="{x:,g}", minor_formatter=ticker.NullFormatter())
     elif scale.get_scale() == "linear" and scale.axis_name == "x" and scale.isDefault_majloc:
         scale.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -90,8 +90,8 @@ def _legend(ax: Any, labels: list[str], title: str | None) -> None:
     if figure.get_layout_engine() is None:
         ax.legend(**options)
         return
-    entry_inches = (0.55 * max(map(len, labels)) + 5) * _LEGEND_POINTS / 72
-    columns = int(np.clip(ax.bbox.width / figure.dpi / entry_inches, 1, len(labels)))
+    entry_inches = (0.52 * max(map(len, labels)) + 5) * _LEGEND_POINTS / 72
+    columns = int(np.clip(1.15 * ax.bbox.width / figure.dpi / entry_inches, 1, len(labels)))
     slanted = any(each.get_rotation() for each in ax.get_xticklabels())
     drop = ScaledTranslation(0, -_BELOW_LABEL_INCHES * (1 + 1.2 * slanted), figure.dpi_scale_trans)
     ax.legend(
@@ -166,6 +166,7 @@ def _draw_slope(ax: Any, rounds: Any, curves: list[Floats], constant: Constant, 
         np.concatenate(heights),
         color="black",
         linewidth=0.8,
+        zorder=1.5,
         label=escaped(label),
     )
 
@@ -188,7 +189,7 @@ def plot_regret(result: Result, bound: Any, *, ax: Any, log: bool | None, slope:
         else:
             curve, low, high = np.quantile(regret, [0.5, 0.1, 0.9], axis=0)
         if constant and (ratio := constant.ratio(*estimate(result.late_slopes[label]))):
-            label = f"{label}: slope / C {'= ' * constant.known}{ratio}"
+            label = f"{label} ({ratio})"
         # Markers are spaced along the curve, and staggered so that equal curves show both.
         spacing = (0.03 * (k % 5), 0.15) if len(rounds) > 2 else None
         ax.plot(rounds, curve, label=escaped(label), markevery=spacing, linewidth=1.3, **style)
@@ -210,6 +211,7 @@ def plot_regret(result: Result, bound: Any, *, ax: Any, log: bool | None, slope:
     if log is None and sloped:
         ax.set_xlim(max(rounds[0], result.horizon / 100), result.horizon * 1.05)
     title = runs_title(map(len, result.regret.values()), band)
+    title += "; in brackets, late slope / C" * bool(constant and constant.lower > 0)
     return finish(ax, "round", f"regret against the {result.reference}", title)
 
 

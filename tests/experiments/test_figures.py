@@ -37,7 +37,7 @@ def test_the_late_slope_ignores_the_offset_and_is_drawn_from_the_curve():
     assert bound.meaning in str(result.slopes(bound))
     assert bound.meaning in str(bound)
     curve, guide = (ax := result.plot(bound)).lines
-    assert (curve.get_label(), ax.get_xscale()) == ("a: slope / C = 2.00 ± 0.50", "log")
+    assert (curve.get_label(), ax.get_xscale()) == ("a (2.00 ± 0.50)", "log")
     start = 8 * math.log(2500) + 50
     expected = [2500, start, 10_000, start + 4 * math.log(4)]
     assert guide.get_xydata()[[0, -2]].ravel() == pytest.approx(expected, rel=1e-4)
