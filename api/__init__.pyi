@@ -1,6 +1,7 @@
 from . import models, oracles
 from .core.errors import CertificateError, InputError, NoFeasibleAction, SolverError
 from .core.jit import compiled, jit
+from .core.own_family import Family
 from .core.rewards import Bernoulli, Beta, Exponential, Finite, Gaussian, Poisson, Rewards, Uniform
 from .envs.adversarial import Adversarial
 from .envs.correlated import CorrelatedStructure, SumStructure
@@ -130,6 +131,7 @@ from .policies.linear.lints import LinTS
 from .policies.linear.linucb import LinUCB
 from .policies.live import Learner
 from .policies.ossb.policy import OSSB
+from .policies.own_parts import compiled_escb, compiled_oracle
 from .policies.parts.joint import escb_optimiser
 from .policies.replication.klucb import ClusterKLUCB
 from .policies.theorems import regret_bounds
@@ -220,6 +222,7 @@ __all__ = [
     "Exp3SET",
     "ExpectedUtility",
     "Exponential",
+    "Family",
     "Feedback",
     "FeedbackGraph",
     "Finite",
@@ -321,6 +324,8 @@ __all__ = [
     "check",
     "compare",
     "compiled",
+    "compiled_escb",
+    "compiled_oracle",
     "draw_graph",
     "drift_bound",
     "escb_optimiser",

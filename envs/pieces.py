@@ -27,6 +27,8 @@ class MixedPieces(Rewards):
     def __init__(self, pieces: Sequence[Rewards]) -> None:
         if any(isinstance(each, Poisson | Exponential) for each in pieces):
             raise InputError("Poisson and exponential pieces cannot be mixed with those of another family.")
+        if any(getattr(each.family, "sd", None) == np.inf for each in pieces):
+            raise InputError("Pieces of a family of your own need its sub-Gaussian constant, sd.")
         support = min(each.support[0] for each in pieces), max(each.support[1] for each in pieces)
         means, sd = np.hstack([each.means for each in pieces]), np.hstack([each.sd for each in pieces])
         super().__init__(means, sd=sd, support=support)

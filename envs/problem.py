@@ -49,7 +49,7 @@ class Structure(Frozen):
     ----------
     n_items : int
         The number of things that yield outcomes.
-    family : {"gaussian", "bernoulli", "poisson", "exponential", "bounded", "sub-gaussian"}
+    family : {"gaussian", "bernoulli", "poisson", "exponential", "bounded", "sub-gaussian"} or Family
     sd : float, array_like or "estimate", optional
         The noise level. The default is half the width of a bounded support. A live learner can estimate
         that of unbounded outcomes.
@@ -82,6 +82,9 @@ class Structure(Frozen):
     estimates_noise = False
     """Whether `sd` only stands in for a noise level that is not known."""
 
+    own_family: Any = None
+    """The user's `Family`, of which `family` is the name."""
+
     plain: "Structure | None" = None
     open_arms: Ints
     """In a bandit with forbidden arms, the plain bandit of the other arms, and their numbers here."""
@@ -90,16 +93,19 @@ class Structure(Frozen):
         self,
         n_items: int,
         *,
-        family: str,
+        family: Any,
         sd: ArrayLike | None = None,
         support: tuple[float, float] | None = None,
         minimize: bool = False,
         mean_range: tuple[float | None, float | None] | None = None,
     ) -> None:
-        if family not in _SUPPORTS:
+        if hasattr(family, "divergence"):
+            self.own_family, family, support = family, family.name, family.support
+            sd = self.own_family.sd if sd is None else sd
+        elif family not in _SUPPORTS:
             raise unknown("family", family, _SUPPORTS)
         self.n_items = integer(n_items, "The number of items", least=1)
-        self.family = family
+        self.family: str = family
         self.support = _SUPPORTS[family] if support is None else (float(support[0]), float(support[1]))
         if not self.support[0] < self.support[1]:
             raise InputError(f"support must be (low, high) with low below high, not {support}.")
@@ -114,7 +120,14 @@ class Structure(Frozen):
     @property
     def sub_gaussian(self) -> bool:
         """Whether ``sd`` bounds the noise. Poisson and exponential outcomes have no such bound: it is 1."""
+        if self.own_family:
+            return bool(np.isfinite(self.own_family.sd))
         return self.family not in ("poisson", "exponential")
+
+    @property
+    def has_divergence(self) -> bool:
+        """Whether an outcome's distribution is fixed by its mean, so that there is a `reward_family`."""
+        return self.family in FAMILIES or self.own_family is not None
 
     @property
     def kinds(self) -> tuple[type, ...]:
@@ -129,12 +142,24 @@ class Structure(Frozen):
     @property
     def reward_family(self) -> Family:
         """The divergence between the distributions that learners take to be possible."""
+        if self.own_family:
+            return self.own_family.linked  # type: ignore[no-any-return]
         if self.family not in FAMILIES:
             raise InputError(
                 f"This needs rewards whose distribution is fixed by its mean, such as Gaussian or Bernoulli "
                 f"ones, not {self.family} ones."
             )
         return FAMILIES[self.family]
+
+    def convexity_refusal(self, *, one_way: bool = False) -> str | None:
+        """Return why a search cannot take a user's family, or None. ``one_way``: means only get better."""
+        sign = one_way * (-1.0 if self.minimize else 1.0)
+        if self.own_family is None or self.own_family.is_convex(sign):
+            return None
+        return (
+            f"is not implemented for {self.family} outcomes, whose divergence is not convex in its second "
+            "mean, except for the regret of a plain bandit or a matroid with the method 'auto'"
+        )
 
     @property
     def dispersions(self) -> Floats:
@@ -207,7 +232,8 @@ def known_noise(rewards: Rewards) -> dict[str, Any]:
         np.isfinite(as_rewards(rewards).means), rewards.means, "means", "be finite in this kind of problem"
     )
     bounded = rewards.support[1] - rewards.support[0] < float("inf")
-    family = rewards.family if rewards.family in _SUPPORTS else "bounded" if bounded else "sub-gaussian"
+    known = rewards.family in _SUPPORTS or hasattr(rewards.family, "divergence")
+    family = rewards.family if known else "bounded" if bounded else "sub-gaussian"
     return {"family": family, "sd": rewards.sd, "support": rewards.support}
 
 

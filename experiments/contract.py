@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import TIE, Ints
 from ..core.errors import InputError
-from ..core.rewards import Rewards
+from ..core.own_family import FamilyRewards
+from ..core.rewards import Exponential, Poisson, Rewards
 from ..core.seeding import noise_key
 from ..envs.problem import Problem
 from ..oracles.backends import open_model
@@ -64,15 +65,25 @@ def _check_set(actions: ActionSet, rng: np.random.Generator) -> None:
 def _check_rewards(rewards: Rewards, rng: np.random.Generator, seed: int) -> None:
     _demand(hasattr(rewards, "means"), rewards, "it must call super().__init__(means, ...).")
     sampler, twin = rewards.sampler(noise_key(seed, 0)), rewards.sampler(noise_key(seed, 0))
+    exact = isinstance(rewards, FamilyRewards | Poisson | Exponential)
     for item in rng.permutation(len(rewards))[:20].tolist():
         draws = np.array([sampler.draw(t, item) for t in range(1, _DRAWS + 1)])
         repeated = [twin.draw(t, item) for t in range(1, 51)]
         _demand(np.array_equal(draws[:50], repeated), rewards, "sample must take all randomness from rng.")
         mean, sd = rewards.means[item], rewards.sd[item]
         squares = (draws - draws.mean()) ** 2
+        if exact:
+            sd = math.sqrt(rewards.variances[item])
+            # A sample of rare outcomes understates the error of its own variance.
+            error = max(squares.std(), sd**2) / math.sqrt(_DRAWS) + (np.ptp(draws) or 1.0) ** 2 / _DRAWS
+            fault = f"item {item} has a variance of {squares.mean():.4g}, but its family gives {sd**2:.4g}."
+            _demand(abs(squares.mean() - sd**2) <= _STANDARD_ERRORS * error, rewards, fault)
+        fault = f"item {item} has a standard deviation of {draws.std():.4g}, above its sd {sd:g}."
         calm = squares.mean() <= sd**2 + _STANDARD_ERRORS * squares.std() / math.sqrt(_DRAWS) + TIE * sd**2
         _demand(
-            calm, rewards, f"item {item} has a standard deviation of {draws.std():.4g}, above its sd {sd:g}."
+            calm or exact,
+            rewards,
+            fault,
         )
         centred = abs(draws.mean() - mean) <= _STANDARD_ERRORS * sd / math.sqrt(_DRAWS)
         _demand(

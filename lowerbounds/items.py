@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import TIE, Floats
+from ..core.errors import InputError
 from ..core.families import divergences
 from ..oracles.evidence import Evidence, tangents
 from .batch import Batch, sums
@@ -74,6 +75,14 @@ class RivalProgram(ItemProgram):
     """
 
     evidence: Evidence
+
+    one_way = False
+    """Whether every shift makes a mean better."""
+
+    def __init__(self, structure: Any, means: Floats, lift: float = 0.0) -> None:
+        if reason := structure.convexity_refusal(one_way=self.one_way):
+            raise InputError(f"This bound {reason}.")
+        super().__init__(structure, means, lift)
 
     @classmethod
     def of(cls, problem: Any, lift: float = 0.0) -> Program:

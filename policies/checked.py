@@ -174,13 +174,15 @@ def for_compiled_loop(state: Any, world: Any) -> Any:
 
 
 def _require_compilable(state: Any, label: str) -> None:
+    from ..core.compile import plain  # noqa: F401  It teaches Numba's generators to take vectors.
+
     for name, value in zip(state._fields, state):
         try:
             typeof(value)
         except ValueError:
             raise InputError(
                 f"The compiled state of {label} cannot hold a {type(value).__name__}, as its {name!r} is. It "
-                "can hold numbers, arrays, rng, and compiled parts such as structure.optimiser()."
+                "can hold numbers, arrays, rng, and compiled parts such as compiled_oracle(structure, rng)."
             ) from None
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.arrays import Floats, Ints, number
 from ..core.compile.link import Link, link_function, link_method
 from ..core.compile.own import Dependencies, NotCompilable, named_values
-from ..core.compile.plain import compiled_copy
+from ..core.compile.plain import compiled_copy, own_state
 from ..core.errors import InputError
 from ..core.jit import compiled, inline
 from ..envs.problem import Feedback, Structure
@@ -105,9 +105,7 @@ def _call_class(function: FunctionType, names: tuple[str, ...]) -> Any:
         arguments = ", ".join(f"{name}={'' if name == 't' else 'self.'}{name}" for name in names)
         scope = {"__name__": "__main__", "function": compiled_copy(function), "written": _written}
         exec(_CALL.format(arguments=arguments), scope)
-        cls: Any = NamedTuple("Call", [(name, Any) for name in ("weights_", *names)])  # type: ignore[misc]
-        cls.__module__, cls.weigh = "__main__", scope["weigh"]
-        _calls[key] = compiled(cls)
+        _calls[key] = own_state(("weights_", *names), weigh=scope["weigh"])
     return _calls[key]
 
 

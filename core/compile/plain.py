@@ -5,21 +5,27 @@ Numba's generators take only numbers as parameters. Here some take vectors too, 
 
 import sysconfig
 from types import CellType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
 from numba.extending import overload
 from numba.np.numpy_support import is_nonelike
 from numba.np.random import generator_methods
 
-from ..jit import jit
+from ..jit import compiled, inline, jit
+from .dispatcher import primitive
+from .link import _store
 from .own import in_main, named_values
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
-def compiled_copy(function: FunctionType, copies: dict[FunctionType, Any] | None = None) -> Any:
+def compiled_copy(function: Any, copies: dict[FunctionType, Any] | None = None) -> Any:
     """Return a compiled copy of a function, which keeps the present values of its outer variables."""
+    if hasattr(function, "py_func"):
+        return function
     copies = {} if copies is None else copies
     if function not in copies:
         names, cells = (
@@ -56,3 +62,26 @@ def _draw_for_vectors(name: str) -> None:
 
 for _name in ("beta", "normal", "gamma", "uniform", "laplace"):
     _draw_for_vectors(_name)
+
+
+def own_state(fields: tuple[str, ...], **methods: Any) -> Any:
+    """Return a ``@compiled`` NamedTuple whose methods count as a user's code, with all that they call."""
+    cls: Any = NamedTuple("Own", [(name, Any) for name in fields])  # type: ignore[misc]
+    cls.__module__ = "__main__"
+    for name, method in methods.items():
+        setattr(cls, name, in_main(method))
+    return compiled(cls)
+
+
+@primitive
+def _state_address(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.create_struct_proxy(bits)(context, builder, value=args[0]).state_address
+
+    return types.uintp(bits), emit
+
+
+@inline
+def reseed(rng: Any, first: int, second: int, third: int) -> None:
+    """Set the state of a generator on NumPy's SFC64: three words, its count, and no spare half word."""
+    _store(_state_address(rng.bit_generator), (first, second, third, 1, 0))

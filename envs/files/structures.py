@@ -52,7 +52,7 @@ def _actions(actions: ActionSet) -> dict[str, Any]:
 def describe_structure(structure: Structure) -> dict[str, Any] | None:
     """Return the table from which `build_structure` makes this structure, or None if there is none."""
     kind = next((name for name, cls in _KINDS.items() if type(structure) is cls), None)
-    if kind is None or getattr(structure, "own_oracle", None):
+    if kind is None or structure.own_family or getattr(structure, "own_oracle", None):
         return None
     try:
         return {"kind": kind, "sleeping": structure.sleeping, **_arguments(kind, structure)}

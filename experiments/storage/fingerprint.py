@@ -109,6 +109,9 @@ def own_code(problem: Problem, policy: Policy) -> str:
     reached = _Reachable()
     reached.visit_instance(problem, "problem")
     reached.visit_instance(policy, "policy")
+    if family := problem.structure.own_family:
+        for function in (family.sample, family.divergence, family.variance):
+            reached.visit(function)
     constants = {f"{name}={value}" for name, value in reached.numbers if name not in reached.assigned}
     facts = sorted(reached.facts | constants)
     return hashlib.sha256(repr(facts).encode()).hexdigest() if facts else ""

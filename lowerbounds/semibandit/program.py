@@ -30,6 +30,7 @@ class SemiBanditProgram(RivalProgram):
     """C = min Σ η_x Δ_x subject to g_x(w) ≥ 1 for every suboptimal action x, where w = Σ η_x x."""
 
     structure: SemiBanditStructure
+    one_way = True
 
     def __init__(self, structure: SemiBanditStructure, means: Floats, lift: float = 0.0) -> None:
         super().__init__(structure, means, lift)

@@ -13,7 +13,6 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
-from ...core.families import FAMILIES
 from ...core.gaps import gaps_of
 from ...envs.means.base import MeansSet
 from ...envs.structured import StructuredBanditStructure
@@ -50,6 +49,8 @@ class StructuredProgram(ItemProgram):
     structure: Any
 
     def __init__(self, structure: Any, means: Floats, lift: float = 0.0) -> None:
+        if reason := structure.convexity_refusal():
+            raise InputError(f"This bound {reason}.")
         super().__init__(structure, means, lift)
         self.family, self.sign = structure.reward_family, -1.0 if structure.minimize else 1.0
         self.means = self.fitted(np.clip(means, *structure.mean_range))
@@ -67,9 +68,9 @@ class StructuredProgram(ItemProgram):
 
     @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:
-        if structure.family not in FAMILIES:
+        if not structure.has_divergence:
             return f"needs rewards of a family with a divergence, not {structure.family} ones"
-        return super().refusal(structure, method, solver)
+        return structure.convexity_refusal() or super().refusal(structure, method, solver)
 
     @property
     def means_set(self) -> MeansSet:

@@ -16,7 +16,7 @@ from ...core.arrays import UNLIMITED, Floats
 from ...core.clock import TimeUp
 from ...core.compile.link import NO_LINK, Link, bind, link_function, link_method
 from ...core.errors import InputError
-from ...core.families import FAMILIES
+from ...core.families import FAMILIES, Family
 from ...core.jit import compiled
 from ..answer import Answer
 from ..backends import check_solver, is_back_end
@@ -244,13 +244,14 @@ def escb_decider(actions: ActionSet, solver: str = "auto") -> Decider:
 
 
 def divergence_decider(
-    actions: ActionSet, family: str, high: float, minimize: bool = False, solver: str = "auto"
+    actions: ActionSet, family: str | Family, high: float, minimize: bool = False, solver: str = "auto"
 ) -> Decider:
     """Maximise `DivergenceIndex`, whose level is the parameter. For costs, negate the means and ``high``.
 
     Only the Gaussian family has a model for a solver.
     """
-    kind = DivergenceIndex(*_EXAMPLE, FAMILIES[family], -1.0 if minimize else 1.0, float(high))
+    chosen = FAMILIES[family] if isinstance(family, str) else family
+    kind = DivergenceIndex(*_EXAMPLE, chosen, -1.0 if minimize else 1.0, float(high))
     return _index_decider(actions, kind, solver if family == "gaussian" else "native")
 
 

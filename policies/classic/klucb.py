@@ -17,7 +17,7 @@ from ..parts.arms import ArmPolicy, ArmSet, Payoff, UnitArmPolicy, all_arms, pay
 from ..parts.distances import EXACT_KL, NAMES, Distances, exploration_level, named_distances, step_distances
 from ..parts.leaders import KLLeaders, kl_leaders
 from .guarantees import bounded_constant, family_constant, gaussian_constant
-from .positive import positive_state
+from .positive import family_state, positive_state
 from .ucb import ucb_state
 
 # The indexes of lb and t stay above the mean however often an arm is played.
@@ -74,7 +74,7 @@ class DistancePolicy(UnitArmPolicy):
     def _guarantee(self, problem: Any) -> RegretCurve:
         gaps = arm_gaps(problem)
         name = self.label + ", proved for c ≥ 3" * (self.c < 3)
-        if not problem.structure.sub_gaussian:
+        if not problem.structure.sub_gaussian or (self.any_family and problem.structure.own_family):
             return logarithmic_curve(name, family_constant(problem, gaps))
         if _unbounded(problem.structure):
             return logarithmic_curve(name, gaussian_constant(problem, gaps))
@@ -90,7 +90,7 @@ class KLUCB(DistancePolicy):
     """Play each arm once, then the largest q with count · kl(mean, q) ≤ ln t + c ln max(1, ln t).
 
     After Garivier and Cappé (2011). Rewards in [0, 1] use the Bernoulli divergence, Poisson and exponential
-    ones their own, and other unbounded ones (q - mean)² / (2 sd²).
+    ones and those of a `Family` their own, and other unbounded ones (q - mean)² / (2 sd²).
 
     Parameters
     ----------
@@ -102,9 +102,12 @@ class KLUCB(DistancePolicy):
     any_family = True
 
     def refusal(self, structure: Structure) -> str | None:
-        return ArmPolicy.refusal(self, structure) if _unbounded(structure) else super().refusal(structure)
+        any_support = _unbounded(structure) or structure.own_family
+        return ArmPolicy.refusal(self, structure) if any_support else super().refusal(structure)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
+        if structure.own_family:
+            return family_state(structure, rng, self.c)
         if not structure.sub_gaussian:
             return positive_state(structure, rng, self.c)
         if _unbounded(structure):

@@ -47,6 +47,11 @@ class Thompson(ArmPolicy):
     name = "thompson"
     any_family = True
 
+    def refusal(self, structure: Structure) -> str | None:
+        if structure.own_family and not structure.sub_gaussian:
+            return f"has no prior for {structure.family} outcomes"
+        return super().refusal(structure)
+
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:
         if not structure.sub_gaussian:
             return positive_state(structure, rng)

@@ -7,7 +7,6 @@ import numpy as np
 from ...core.arrays import UNLIMITED, number
 from ...core.compile.link import NO_LINK, link_function, link_method
 from ...core.errors import unknown
-from ...core.families import FAMILIES
 from ...core.jit import is_compiled
 from ...envs.problem import Structure
 from ...lowerbounds.dispatch import discover
@@ -84,15 +83,18 @@ class OSSB(Policy):
         discover()
         if (program := find_program(structure)) is None:
             return f"has no lower-bound program for a {structure.description}"
-        if structure.family not in FAMILIES:
+        if not structure.has_divergence:
             return (
                 f"needs rewards of a family with a divergence, such as Gaussian, not {structure.family} ones"
             )
-        if structure.family == "exponential" and issubclass(program, RivalProgram):
-            # Where means rise, the divergence is not convex. Only a matroid's closed form does without that.
+        if issubclass(program, RivalProgram):
+            # Only a matroid's closed form does without a divergence that is convex where the means move.
             actions = getattr(structure, "actions", None)
-            if actions is None or not (structure.minimize or (actions.is_matroid and self.method == "auto")):
+            closed = actions is not None and actions.is_matroid and self.method == "auto"
+            if structure.family == "exponential" and (actions is None or not (structure.minimize or closed)):
                 return "takes exponential outcomes only as the costs of a semi-bandit, or on a matroid"
+            if not closed and (reason := structure.convexity_refusal(one_way=program.one_way)):
+                return reason
         return program.refusal(structure, self.method, self.solver)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:

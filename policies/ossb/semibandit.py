@@ -74,6 +74,7 @@ def _(structure: SemiBanditStructure, method: str, rng: np.random.Generator) -> 
     if structure.family == "gaussian" and high == math.inf:
         decider, factor = escb_decider(actions), 2.0
     else:
-        decider, factor = divergence_decider(actions, structure.family, high, structure.minimize), 1.0
+        family = structure.reward_family if structure.own_family else structure.family
+        decider, factor = divergence_decider(actions, family, high, structure.minimize), 1.0
     test = SemiBanditTest(leader, decider.link, decider.work, factor, np.zeros(d), np.zeros(d))
     return Constraints(estimates, test, needed)
