@@ -31,6 +31,8 @@ class ProgramCertificate(Certificate):
     weights: Floats
     pricing: Certificate | None = None
     """Shows that the weights are dual feasible. Without it, the program's own pricing decides."""
+    hint: Floats | None = None
+    """Speeds up the check that the allocation is feasible."""
 
     def check(self, problem: Any) -> Proved:
         self._class(problem)
@@ -51,9 +53,7 @@ class ProgramCertificate(Certificate):
         primal = Primal(checked_lists(self.played, program), amounts(self.rates, "rates", len(self.played)))
         program.check_actions(primal.actions)
         level = 1 - 2 * AGREEMENT
-        demand(
-            program.separate(primal, level).floor >= level, "its allocation leaves a confusing alternative"
-        )
+        demand(program.is_feasible(primal, level, self.hint), "its allocation leaves a confusing alternative")
         return Proved(lower, float(program.costs(primal.actions) @ primal.rates), program.allocation(primal))
 
     def unit(self, problem: Any) -> str:

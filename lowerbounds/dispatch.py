@@ -78,8 +78,8 @@ def program_bound(
         method, details = program.method, program.details(primal, dual, max(tracker.rtol, tracker.width))
     rates = primal.rates if tracker.upper < math.inf else None
     (moved, shifts), weights = dual
-    pricing = None if program is None else program.pricing_proof(dual)
-    certificate = ProgramCertificate(name, primal.actions, rates, moved, shifts, weights, pricing)
+    aids = (None, None) if program is None else (program.pricing_proof(dual), program.separation_hint())
+    certificate = ProgramCertificate(name, primal.actions, rates, moved, shifts, weights, *aids)
     return tracker.result(problem, certificate, allocation, method=method, details=details)
 
 

@@ -152,6 +152,14 @@ class Program(ABC):
         ratios = self.divergences(actions, dual.alternatives) @ dual.weights / self.costs(actions)
         return Pricing(actions.take(ratios > 1), float(ratios.max(initial=1.0)))
 
+    def separation_hint(self) -> Floats | None:
+        """Return numbers that let `is_feasible` repeat the `shortcut`'s last separation quickly; or None."""
+        return None
+
+    def is_feasible(self, primal: Primal, level: float, hint: Floats | None) -> bool:
+        """Return whether the evidence against every alternative reaches the level, whatever the hint."""
+        return self.separate(primal, level).floor >= level
+
     def pricing_proof(self, dual: Dual) -> Certificate | None:
         """Return what shows, with no search, that the `shortcut`'s weights are dual feasible; or None."""
         return None

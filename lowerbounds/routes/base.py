@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,11 +15,14 @@ from ...envs.semibandit import SemiBanditStructure
 from ..batch import Batch
 from ..items import RivalProgram
 from ..program import Alternatives, Dual, Primal, Program, Separation
+from ..proof import amounts, demand
+from ..result import relative_width
 from ..semibandit.gaps import Optimum
 from ..tracker import Tracker
+from .generation import proved_floors
 from .master import Master
 from .network import Network
-from .rivals import NO_RIVALS, Rivals, RivalSearch
+from .rivals import MOST_ROOM, NO_RIVALS, Rivals, RivalSearch
 
 FEW_LINKS = 100
 """Up to here the general program is quicker, NP-hard questions and all."""
@@ -29,6 +33,8 @@ _MOST_LINKS = {False: 800, True: 400}
 _GENERAL_SECONDS = 10.0  # It is given up after that.
 _FINE = 2e-3  # For a narrower width, it goes first on an undirected graph.
 _MOST_ITERATIONS = 1000
+_PROOF_PERIOD = 2  # The label search is slow, so the other iterations skip it unless they expect a gain.
+_MOST_MULTIPLIERS = 10_000
 _BELOW = 1 - 1e-7  # The search must be able to tell a rival that it knows from a violated one.
 
 
@@ -48,6 +54,7 @@ class RoadProgram(RivalProgram):
         self.network, self.rivals = Network(self.optimum), NO_RIVALS
         # A fixed seed, so that a problem always gets the same interval.
         self.rng = np.random.default_rng(0)
+        self._hint: Floats | None = None
 
     @classmethod
     def applies(cls, structure: Any) -> bool:
@@ -69,7 +76,7 @@ class RoadProgram(RivalProgram):
         return self.network.items[self.network.best]
 
     @abstractmethod
-    def iterations(self, tracker: Tracker) -> Any:
+    def iterations(self, tracker: Tracker) -> Iterator[bool]:
         """Narrow the tracker's interval, and yield after each iteration."""
 
     @abstractmethod
@@ -105,10 +112,38 @@ class RoadProgram(RivalProgram):
             if not len(found.gaps):
                 return Separation(self.cheapest(self.named(self.rivals), self.rivals.gaps, counts)[0], floor)
 
-    def first_rivals(self) -> Rivals:
-        """Return some rivals that can win, if any can."""
-        found = self.search.quick(self.search.unseen, 1.0, self.rng)
-        return found if len(found.gaps) else self.search.exact(self.search.unseen, 1.0, found)[0]
+    def separation_hint(self) -> Floats | None:
+        return self._hint
+
+    def is_feasible(self, primal: Primal, level: float, hint: Floats | None) -> bool:
+        if hint is not None:
+            multipliers, counts = amounts(hint, "multipliers", len(hint)), self.observations(primal)
+            demand(0 < len(hint) <= _MOST_MULTIPLIERS, "its list of multipliers is empty or too long")
+            demand(((multipliers > 0) & (multipliers < 1e30)).all(), "a multiplier is out of range")
+            if self.search.below(counts + self.search.unseen, level, multipliers, MOST_ROOM)[1] >= level:
+                return True
+        return super().is_feasible(primal, level, hint)
+
+    def first_rivals(self, tracker: Tracker) -> Rivals:
+        """Return some rivals that can win. If it is proved that none can, the upper end is 0."""
+        search = self.search
+        found = search.quick(search.unseen, 1.0, self.rng)
+        if not len(found.gaps):
+            found, floor = search.exact(search.unseen, 1.0, found)
+            if floor >= 1:
+                tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
+        return found
+
+    def offer_upper(self, master: Master, tracker: Tracker, iteration: int) -> float:
+        """Make a master feasible and offer its cost, if that is due. Return the accuracy to aim at next."""
+        width = relative_width(tracker.lower, master.cost * (1 + master.error()))
+        if iteration % _PROOF_PERIOD == 0 or width < max(0.7 * tracker.rtol, tracker.width / 10):
+            for floor, multipliers in proved_floors(master, tracker, width, self.rng):
+                if master.cost / floor < tracker.upper:
+                    actions, rates = master.primal()
+                    self._hint = multipliers / floor
+                    tracker.offer_upper(master.cost / floor, Primal(actions, rates / floor))
+        return max(min(width / 5, tracker.width / 20), tracker.rtol / 10, 1e-7)
 
     def dual_within(self, master: Master, allowed: Floats) -> Dual:
         """Return weighted alternatives, near a master's, whose prices are at most ``allowed``."""

@@ -1,15 +1,16 @@
 """Adding rivals to a master until it settles, and making its answer feasible."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ..tracker import Tracker
 from .master import Master
 
 _LEAST_EVIDENCE = 0.7  # A rival with less is topped up, since steps would take too long to get there.
 _ROUNDS = 6
-_PROOF_PERIOD = 2
+_MOST_SEARCHES = 8
 
 
 def roughly_feasible(master: Master, rng: np.random.Generator) -> None:
@@ -39,22 +40,26 @@ def settle(master: Master, accuracy: float, rng: np.random.Generator, grow: Call
         grow()
 
 
-def proved_floor(
-    master: Master, tracker: Tracker, width: float, iteration: int, rng: np.random.Generator
-) -> float:
-    """Top a master up until no rival is much violated, and return a floor on the evidence.
+def proved_floors(
+    master: Master, tracker: Tracker, width: float, rng: np.random.Generator
+) -> Iterator[tuple[float, Floats]]:
+    """Top a master up until no rival is much violated, if the interval is expected to have this ``width``.
 
-    The exact search is slow. So the floor is 0 unless it is due, or the expected ``width`` would be a gain.
+    On the way, yield floors on the evidence, each with the multipliers that prove it.
     """
-    if iteration % _PROOF_PERIOD and width > max(tracker.rtol / 3, tracker.width / 10):
-        return 0.0
-    margin = min(max(width / 5, tracker.rtol / 5, 1e-7), 0.02)
-    search, found = master.search, master.rivals
-    while True:
+    # Many rivals have evidence near 1, so the label search is the quicker the further below 1 it may stop.
+    margin = min(max(width / 2, 0.4 * (tracker.rtol - width), 1e-7), 0.05)
+    search, found, level = master.search, master.rivals, 1 - margin
+    for _ in range(_MOST_SEARCHES):
         while len(found.gaps):
             master.add_rivals(found)
             master.top_up(found, 1.0)
-            found = search.quick(master.counts, 1 - margin, rng)
-        found, floor = search.exact(master.counts, 1 - margin, master.rivals)
-        if not len(found.gaps):
-            return floor * (1 - margin / 2)  # The spare half makes the proof quicker to check.
+            found = search.quick(master.counts, level, rng)
+        multipliers = search.grid(master.counts, level, master.rivals)
+        found, floor, _ = search.below(master.counts, level, multipliers, search.room)
+        if floor > 0:
+            yield floor * (1 - margin / 50), multipliers  # The spare share covers rounding.
+        if floor > 1 - 1.3 * margin or tracker.width <= tracker.rtol:
+            return
+        if not len(found.gaps) and not search.enlarge():
+            return

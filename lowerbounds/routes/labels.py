@@ -1,10 +1,10 @@
 """The paths whose greatest sum is least, where each arc has several terms, none negative."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.clock import poll
 from ...core.jit import borrow, compiled, jit
 from ...oracles.kernels.heap import Heap
@@ -12,35 +12,45 @@ from ...oracles.sets.routes.adjacency import Adjacency
 from ...oracles.sets.routes.shortest import NOWHERE
 
 _POLL = 2048
-_BLOCK, _KEYS = 16, 4
+_MOST_PATHS = 2000
+_BLOCK, _KEYS = 64, 8
 
 
 @compiled
 class SettledLabels(NamedTuple):
     """The undominated labels of each node, in linked blocks.
 
-    A block holds copies of a few of their sums side by side, so that most comparisons read nothing else.
+    A block holds rounded copies of a few sums side by side, so that most comparisons read nothing else.
     """
 
     sums: Floats
     rows: Ints
     """Which sums are copied."""
-    keys: Floats
+    keys: Any
     members: Ints
     earlier: Ints
     """The block before each block. The last entry counts the blocks."""
     latest: Ints
     sizes: Ints
+    wanted: Any
+    close: Bools
 
     def dominate(self, node: int, label: int) -> bool:
         """Return whether a label of the node has no greater sum than ``label``."""
-        sums, keys, rows = self.sums, self.keys, self.rows
-        a, b, c, d = sums[label, rows[0]], sums[label, rows[1]], sums[label, rows[2]], sums[label, rows[3]]
+        sums, keys, wanted, close = self.sums, self.keys, self.wanted, self.close
+        for k in range(_KEYS):
+            wanted[k] = sums[label, self.rows[k]]
         block, size = self.latest[node], (self.sizes[node] - 1) % _BLOCK + 1
         while block != NOWHERE:
-            for j in range(size - 1, -1, -1):
-                key = keys[block, j]
-                if (key[0] <= a) & (key[1] <= b) & (key[2] <= c) & (key[3] <= d):
+            # This loop has no branch, so the processor compares many labels at once.
+            some = False
+            for j in range(_BLOCK):
+                fits = True
+                for k in range(_KEYS):
+                    fits &= keys[block, k, j] <= wanted[k]
+                close[j], some = fits, some | fits
+            for j in range(size - 1 if some else -1, -1, -1):
+                if close[j]:
                     other, k = self.members[block, j], 0
                     while k < sums.shape[1] and sums[other, k] <= sums[label, k]:
                         k += 1
@@ -57,27 +67,30 @@ class SettledLabels(NamedTuple):
         self.members[self.latest[node], place] = label
         self.sizes[node] += 1
         for k in range(_KEYS):
-            self.keys[self.latest[node], place, k] = self.sums[label, self.rows[k]]
+            self.keys[self.latest[node], k, place] = self.sums[label, self.rows[k]]
 
 
 def paths_below(
     arcs: Adjacency, heads: Ints, ends: tuple[int, int], terms: Floats, rests: Floats, level: float, room: int
-) -> tuple[list[int], list[int], float]:
-    """Return the lengths and the arcs, last first, of paths whose sums are all below ``level``, and a floor.
+) -> tuple[list[int], list[int], float, float]:
+    """Return the lengths and the arcs, last first, of paths with all sums below ``level``, and two floors.
 
     ``rests[node, k]`` is the least that the way on from a node adds to sum k. Every path has a sum of at
-    least the floor, or has no smaller sums than one that is returned. The floor is ``level``, unless
-    ``room`` labels do not suffice. A path with a cycle is dominated, so all are simple.
+    least the first floor. It also reaches the second, or has no smaller sums than one that is returned.
+    The second is ``level``, unless the search stopped early: at ``room`` labels, or with paths enough.
+    A path with a cycle is dominated, so all are simple.
     """
     (n, n_sums), n_blocks = rests.shape, len(rests) + room // _BLOCK
     settled = SettledLabels(
         np.zeros((room, n_sums)),
         np.linspace(0, n_sums - 1, _KEYS).astype(np.int64),
-        np.empty((n_blocks, _BLOCK, _KEYS)),
+        np.zeros((n_blocks, _KEYS, _BLOCK), np.float32),
         np.empty((n_blocks, _BLOCK), np.int64),
         np.zeros(n_blocks + 1, np.int64),
         np.full(n, NOWHERE),
         np.zeros(n, np.int64),
+        np.zeros(_KEYS, np.float32),
+        np.zeros(_BLOCK, np.bool_),
     )
     waiting = Heap(np.empty(len(heads) + 3 * room), np.empty(len(heads) + 3 * room, np.int64))
     return _search(arcs, heads, ends, terms, rests, level, settled, waiting, np.empty((room, 2), np.int64))
@@ -94,12 +107,14 @@ def _search(
     settled: SettledLabels,
     waiting: Heap,
     steps: Ints,
-) -> tuple[list[int], list[int], float]:
+) -> tuple[list[int], list[int], float, float]:
     """Settle labels, least bound first. ``steps`` holds each label's parent and last arc."""
     arcs, settled, waiting = borrow((arcs, settled, waiting))
     sums, lengths, entries = settled.sums, [0][:0], [0][:0]
-    node, label, n_waiting, key = ends[0], 0, 0, 0.0
-    while label + 1 < len(sums) and n_waiting + len(heads) <= len(waiting.keys):
+    node, label, n_waiting, key, least = ends[0], 0, 0, 0.0, level
+    while (
+        label + 1 < len(sums) and n_waiting + len(heads) <= len(waiting.keys) and len(lengths) < _MOST_PATHS
+    ):
         if label % _POLL == 0:
             poll()
         for place in range(arcs.starts[node], arcs.starts[node + 1]):
@@ -111,7 +126,7 @@ def _search(
         label += 1
         while True:
             if n_waiting == 0:
-                return lengths, entries, level
+                return lengths, entries, least, level
             key, (parent, arc) = waiting.keys[0], divmod(waiting.entries[0], len(heads))
             n_waiting, node = waiting.pop(n_waiting), heads[arc]
             for k in range(sums.shape[1]):
@@ -123,8 +138,8 @@ def _search(
             settled.add(node, label)
             continue
         lengths.append(0)
-        step = label
+        step, least = label, min(least, key)
         while step > 0:
             entries.append(steps[step, 1])
             lengths[-1], step = lengths[-1] + 1, steps[step, 0]
-    return lengths, entries, key
+    return lengths, entries, min(least, key), key

@@ -3,7 +3,8 @@
     min c·x   subject to   g_k(w) ≥ 1 for each rival k,   w = Bᵀx,   and linear rows R x = 0 or R x ≥ 0.
 
 A step reads each list once, and factors nothing, so it suits whole cities. Each variable moves in proportion
-to its size, since counts differ by many powers of ten. Answers are proved later, converged or not.
+to its size, since counts differ by many powers of ten. One that is 0 borrows a share of its neighbours' size.
+Such shares were tuned on cities, and affect only the speed: answers are proved later, converged or not.
 """
 
 from abc import ABC, abstractmethod
@@ -16,17 +17,17 @@ from ...core.clock import poll
 from ...core.jit import borrow, inline, jit
 from ...oracles.evidence import Evidence
 from ..batch import Batch, sums
+from ..program import Primal
 from .rivals import Rivals, RivalSearch
 
 STEPS = 60
 """After so many steps the method starts again from their average, with new step sizes."""
 
-SEED = 0.2
-"""A variable that is 0 moves as if it had this share of its neighbours' size."""
-
 _PRIMAL_WEIGHT = 2.0
 _MOST_IDLE = 6  # A rival is dropped after so many calls of `advance` without weight.
-_NEAR = 0.3
+_SAFETY = 0.7  # of the step size that convergence allows
+_STRIDE = 0.2  # No step moves a variable by more than this share of its size.
+_NEAR = 0.3  # A multiplier that is off by less than this share takes one step of Newton's method.
 _SHRINK = 0.7  # The evidence is far from its tangent once a count loses much in one step.
 
 
@@ -96,6 +97,10 @@ class Master(ABC):
     def top_up(self, rivals: Rivals, level: float) -> None:
         """Raise the variables until the evidence against each of these rivals reaches the level."""
 
+    def primal(self) -> Primal:
+        """Return the variables as an allocation."""
+        return Primal(self.shown, self.amounts)
+
     def budgets(self) -> Floats:
         """Return the cost of one observation of all of each rival's items. Their prices cannot exceed it."""
         return self.rivals.gaps
@@ -126,18 +131,15 @@ class Master(ABC):
         matrix, n_equations, duals, dual_sizes = rows or none
         reach, found = shown.totals(sizes, len(self.prices)), search.tangents(self.rivals, self.counts)
         # The step sizes are those of Pock and Chambolle (ICCV 2011), in units of each variable's size.
-        even = self._loads(weights, found.slopes) + SEED * search.price_scales
+        even = self._loads(weights, found.slopes) + 0.2 * search.price_scales
         even /= np.maximum(self._loads(np.ones(len(weights)), found.slopes), 1e-100)
         pushes = found.slopes * reach[moved.entries]
         weight_sizes = weights + 0.5 * typical(moved, pushes, even)
-        pulls = self._loads(
-            weight_sizes,
-            found.slopes / _PRIMAL_WEIGHT
-            + np.minimum(found.curvatures * reach[moved.entries], 4 * found.slopes),
-        )
+        bends = np.minimum(found.curvatures * reach[moved.entries], 4 * found.slopes)
+        pulls = self._loads(weight_sizes, found.slopes / _PRIMAL_WEIGHT + bends)
         pulls = shown.reduce(np.add, pulls[shown.entries]) + dual_sizes @ abs(matrix) / _PRIMAL_WEIGHT
         rates = Point(
-            0.7 * sizes / np.maximum(pulls, self.costs / 10 + 1e-100),
+            _SAFETY * sizes / np.maximum(pulls, self.costs / 10 + 1e-100),
             weight_sizes / np.maximum(moved.reduce(np.add, pushes), 1) / _PRIMAL_WEIGHT,
             dual_sizes / np.maximum(abs(matrix) @ sizes, 1e-100) / _PRIMAL_WEIGHT,
         )
@@ -150,7 +152,7 @@ class Master(ABC):
             n_equations,
             Point(self.amounts.copy(), weights.copy(), duals.copy()),
             rates,
-            Point(0.2 * sizes, 0.2 * weight_sizes, 0.2 * dual_sizes),
+            Point(_STRIDE * sizes, _STRIDE * weight_sizes, _STRIDE * dual_sizes),
             least,
             search.unseen,
             1.5 * self.budgets(),

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ..batch import Batch
+from ..program import Primal
 from .flows import FlowMaster
 from .master import Master, typical
 from .rivals import Rivals
@@ -42,6 +43,10 @@ class RouteMaster(Master):
     def top_up(self, rivals: Rivals, level: float) -> None:
         rates = self.search.top_ups(rivals, self.counts, level)
         self._add(rivals.arcs.take(rates > 0), rates[rates > 0])
+
+    def primal(self) -> Primal:
+        played = self.amounts > 0
+        return Primal(self.network.items_of(self.routes.take(played)), self.amounts[played])
 
     def add_routes(self) -> None:
         """Draw routes, and add those whose prices most exceed their gaps."""

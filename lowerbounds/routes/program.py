@@ -13,13 +13,12 @@ from ...envs.semibandit import SemiBanditStructure
 from ..batch import Batch
 from ..program import Dual, Pricing, Primal, register_program
 from ..proof import Certificate, demand
-from ..result import relative_width
 from ..semibandit.explain import explain
 from ..semibandit.program import SemiBanditProgram
 from ..tracker import Tracker
 from .base import RoadProgram
 from .flows import FlowMaster
-from .generation import proved_floor, roughly_feasible, settle
+from .generation import roughly_feasible, settle
 from .plays import RouteMaster
 from .potentials import Potentials
 from .rivals import Rivals, RivalSearch
@@ -66,9 +65,8 @@ class RouteProgram(RoadProgram):
         return self.network.items_of(rivals.arcs)
 
     def iterations(self, tracker: Tracker) -> Iterator[bool]:
-        search, rng, rivals = self.search, self.rng, self.first_rivals()
+        search, rng, rivals = self.search, self.rng, self.first_rivals(tracker)
         if not len(rivals.gaps):
-            tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
             return
         flows, routes, accuracy = FlowMaster(search, rivals), None, 0.02
         roughly_feasible(flows, rng)
@@ -80,17 +78,10 @@ class RouteProgram(RoadProgram):
             routes.add_rivals(flows.rivals.take(flows.weights > 0))
             routes.add_routes()
             settle(routes, accuracy, rng, routes.add_routes)
-            width = relative_width(tracker.lower, routes.cost * (1 + routes.error()))
-            if (floor := proved_floor(routes, tracker, width, iteration, rng)) > 0:
-                played = routes.amounts > 0
-                primal = Primal(
-                    self.network.items_of(routes.routes.take(played)), routes.amounts[played] / floor
-                )
-                tracker.offer_upper(routes.cost / floor, primal)
+            accuracy = min(accuracy, self.offer_upper(routes, tracker, iteration))
             yield True
             flows.add_rivals(routes.rivals)
             flows.add_cuts(2 * accuracy)
-            accuracy = max(min(accuracy, width / 5, tracker.width / 20), tracker.rtol / 10, 1e-7)
 
     def thinned(self, primal: Primal) -> Primal:
         if "general" in vars(self):

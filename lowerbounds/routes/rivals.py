@@ -26,8 +26,11 @@ from ..semibandit.gaps import top_up
 from .labels import paths_below
 from .network import Digraph, Network
 
-_FIRST_LABELS = 2**15
-_MOST_SUMS = 2**26  # numbers in all labels: 540 MB
+MOST_ROOM = 2**26
+"""The most numbers in all labels of a search: 540 MB."""
+
+_FIRST_ROOM = 2**23
+_GRID_DENSITY = 3  # multipliers to a factor of 2
 _SAME = 1e-7  # The evidence is flat in ν, so an error of this share in ν is one of 1e-14 in it.
 _UNSEEN = 1e-13  # of the count that rules out a gap as long as the optimal route
 _OVERSHOOT = 1e-7
@@ -81,7 +84,7 @@ class RivalSearch:
         gaps = network.excesses[network.excesses > 0] + lift
         most, least = (2 / gaps.min(), 1 / gaps.max()) if len(gaps) else (1.0, 1.0)
         self.base = np.geomspace(least, most, min(_MOST_BASE, math.ceil(math.log2(most / least)) + 1))
-        self._room = _FIRST_LABELS
+        self.room = _FIRST_ROOM
         d, movable = len(evidence.rooms), evidence.rooms > 0
         self._numbers = np.where(movable, np.arange(d), -1)
         variances = variances_within(evidence, np.zeros(d))
@@ -140,28 +143,45 @@ class RivalSearch:
         return found.take(found.moved.distinct()[0])
 
     def exact(self, counts: Floats, level: float, known: Rivals) -> tuple[Rivals, float]:
-        """Return rivals with evidence below ``level``, and a floor on that of all rivals.
+        """Return rivals with evidence below ``level``, or else none and a floor on the evidence against all.
 
-        The floor is the level if there are none, unless memory ran out. ``known`` rivals suggest multipliers.
+        The floor is the level, unless memory ran out. ``known`` rivals suggest multipliers.
         """
-        graph, multipliers = self.graph, np.geomspace(self.base[0], 2 * self.base[-1], 3 * len(self.base))
-        multipliers = _covering(multipliers, *self.multipliers(known, counts), level)
+        multipliers = self.grid(counts, level, known)
         while True:
-            terms, constants = self._terms(counts, multipliers)
-            rests = np.array([graph.tree(graph.behind, row, self.ends[1]).distances for row in terms])
-            tables = np.ascontiguousarray(terms.T), np.ascontiguousarray(rests.T - constants)
-            room = min(self._room, _MOST_SUMS // len(terms))
-            lengths, arcs, floor = paths_below(graph.ahead, graph.heads, self.ends, *tables, level, room)
-            rivals = self._rivals(Batch.sized(lengths, arcs), backward=True)
+            rivals, _, reached = self.below(counts, level, multipliers, self.room)
             evidence, own = self.multipliers(rivals, counts)
             if (evidence < level).any():
                 return rivals.take(evidence < level), 0.0
             if len(more := _covering(multipliers, evidence, own, level)) > len(multipliers):
                 multipliers = more
-            elif floor < level and room == self._room:
-                self._room *= 4
-            else:
-                return NO_RIVALS, floor
+            elif reached >= level or not self.enlarge():
+                return NO_RIVALS, reached
+
+    def grid(self, counts: Floats, level: float, known: Rivals) -> Floats:
+        """Return multipliers of all sizes, with enough to show it if a ``known`` rival reaches the level."""
+        multipliers = np.geomspace(self.base[0], 2 * self.base[-1], _GRID_DENSITY * len(self.base))
+        return _covering(multipliers, *self.multipliers(known, counts), level)
+
+    def below(
+        self, counts: Floats, level: float, multipliers: Floats, room: int
+    ) -> tuple[Rivals, float, float]:
+        """Return rivals that no multiplier shows to reach the level, and the floors of `paths_below`.
+
+        The first floor holds for the evidence against all rivals. The labels hold at most ``room`` numbers.
+        """
+        graph, (terms, constants) = self.graph, self._terms(counts, multipliers)
+        rests = np.array([graph.tree(graph.behind, row, self.ends[1]).distances for row in terms])
+        tables = np.ascontiguousarray(terms.T), np.ascontiguousarray(rests.T - constants)
+        lengths, arcs, floor, reached = paths_below(
+            graph.ahead, graph.heads, self.ends, *tables, level, room // len(terms)
+        )
+        return self._rivals(Batch.sized(lengths, arcs), backward=True), floor, reached
+
+    def enlarge(self) -> bool:
+        """Allow the label search more memory, and return whether that was possible."""
+        before, self.room = self.room, min(8 * self.room, MOST_ROOM)
+        return self.room > before
 
     def _terms(self, counts: Floats, multipliers: Floats) -> tuple[Floats, Floats]:
         """Return each arc's term and the constant to subtract from a sum, with one row a multiplier.

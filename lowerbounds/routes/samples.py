@@ -12,10 +12,9 @@ from ..batch import Batch
 from ..exploration.program import SampleProgram
 from ..program import Dual, Pricing, Primal, register_program
 from ..proof import demand
-from ..result import relative_width
 from ..tracker import Tracker
 from .base import RoadProgram
-from .generation import proved_floor, roughly_feasible, settle
+from .generation import roughly_feasible, settle
 from .master import Master
 from .rivals import Rivals, RivalSearch
 
@@ -34,23 +33,15 @@ class SampleMaster(Master):
     def step(self) -> None:
         moved, counts = self.rivals.moved, self.counts
         # An item with few samples is measured by the least sampled rival that holds it.
-        means = (
-            moved.reduce(
-                np.add, np.minimum(counts, np.median(counts[self.items][self.amounts > 0]))[moved.entries]
-            )
-            / moved.lengths
-        )
+        capped = np.minimum(counts, np.median(counts[self.items][self.amounts > 0]))
+        means = moved.reduce(np.add, capped[moved.entries]) / moved.lengths
         around = np.full(len(counts), means.max())
         np.minimum.at(around, moved.entries, moved.spread(means))
         self.advance(self.amounts + 0.1 * around[self.items], np.full(len(self.items), 1e-200))
 
     def top_up(self, rivals: Rivals, level: float) -> None:
-        # An unseen item that alone can close a gap would make the factor below huge for all others.
-        moved, counts = rivals.moved, self.counts
-        rates = self.search.top_ups(rivals, counts, level)
-        added = np.zeros(len(counts))
-        added += moved.totals(rates, len(counts))
-        self.amounts = self.amounts + added[self.items]
+        rates = self.search.top_ups(rivals, self.counts, level)
+        self.amounts = self.amounts + rivals.moved.totals(rates, len(self.prices))[self.items]
 
 
 @register_program(SemiBanditStructure)
@@ -69,10 +60,8 @@ class RouteSampleProgram(RoadProgram):
         self.search.price_scales = np.ones(len(means))
         for arc in network.best:
             costs = np.where(network.items == network.items[arc], np.inf, network.costs)
-            if (
-                network.tree(network.ahead, costs, network.source).distances[network.target]
-                <= network.length + network.tie
-            ):
+            shortest = network.tree(network.ahead, costs, network.source).distances[network.target]
+            if shortest <= network.length + network.tie:
                 self.obstacle = "several actions are best"
                 break
 
@@ -95,8 +84,7 @@ class RouteSampleProgram(RoadProgram):
         return rivals.moved
 
     def iterations(self, tracker: Tracker) -> Iterator[bool]:
-        if not len((rivals := self.first_rivals()).gaps):
-            tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
+        if not len((rivals := self.first_rivals(tracker)).gaps):
             return
         master, accuracy = SampleMaster(self.search, rivals), 0.02
         roughly_feasible(master, self.rng)
@@ -104,11 +92,8 @@ class RouteSampleProgram(RoadProgram):
             settle(master, accuracy, self.rng, lambda: None)
             dual = self.dual_within(master, np.ones(len(self.means)))
             tracker.offer_lower(dual.weights.sum(), dual)
-            width = relative_width(tracker.lower, master.cost * (1 + master.error()))
-            if (floor := proved_floor(master, tracker, width, iteration, self.rng)) > 0:
-                tracker.offer_upper(master.cost / floor, Primal(master.shown, master.amounts / floor))
+            accuracy = min(accuracy, self.offer_upper(master, tracker, iteration))
             yield True
-            accuracy = max(min(accuracy, width / 5, tracker.width / 20), tracker.rtol / 10, 1e-7)
 
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         counts = self.observations(primal)
