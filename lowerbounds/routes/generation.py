@@ -57,6 +57,7 @@ def proved_floors(
             found = search.quick(master.counts, level, rng)
         multipliers = search.grid(master.counts, level, master.rivals)
         found, floor, _ = search.below(master.counts, level, multipliers, search.room)
+        found = found.take(search.multipliers(found, master.counts)[0] < np.inf)
         if floor > 0:
             yield floor * (1 - margin / 50), multipliers  # The spare share covers rounding.
         if floor > 1 - 1.3 * margin or tracker.width <= tracker.rtol:

@@ -25,6 +25,7 @@ STEPS = 60
 
 _PRIMAL_WEIGHT = 2.0
 _MOST_IDLE = 6  # A rival is dropped after so many calls of `advance` without weight.
+_CROWDED = 1_000_000  # With more items in all rivals, it is dropped sooner.
 _SAFETY = 0.7  # of the step size that convergence allows
 _STRIDE = 0.2  # No step moves a variable by more than this share of its size.
 _NEAR = 0.3  # A multiplier that is off by less than this share takes one step of Newton's method.
@@ -113,7 +114,8 @@ class Master(ABC):
 
     def add_rivals(self, found: Rivals) -> None:
         """Add those that are new, and drop the rivals that have long had no weight."""
-        kept, nothing = self.unused <= _MOST_IDLE, np.zeros(len(found.gaps))
+        patience = _MOST_IDLE if len(self.rivals.moved.entries) < _CROWDED else 1
+        kept, nothing = self.unused <= patience, np.zeros(len(found.gaps))
         rivals = self.rivals.take(kept).join(found)
         first = np.sort(rivals.arcs.distinct()[0])
         self.rivals, self.weights = rivals.take(first), np.append(self.weights[kept], nothing)[first]

@@ -18,6 +18,7 @@ import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints
 from ...core.clock import check
+from ...core.errors import SolverError
 from ...core.jit import borrow, jit
 from ...oracles.evidence import Evidence, Tangents, tangents, variances_within
 from ...oracles.sets.routes.shortest import NOWHERE, PathTree
@@ -29,10 +30,12 @@ from .network import Digraph, Network
 MOST_ROOM = 2**26
 """The most numbers in all labels of a search: 540 MB."""
 
+_MOST_FOUND = 200_000  # items in the rivals of one quick search
 _FIRST_ROOM = 2**23
 _GRID_DENSITY = 3  # multipliers to a factor of 2
 _SAME = 1e-7  # The evidence is flat in ν, so an error of this share in ν is one of 1e-14 in it.
 _UNSEEN = 1e-13  # of the count that rules out a gap as long as the optimal route
+_ROUNDING = 2e-14  # of a sum's greatest term
 _OVERSHOOT = 1e-7
 _MOST_BASE = 30  # multipliers to start with
 
@@ -139,8 +142,8 @@ class RivalSearch:
             wanted = np.flatnonzero(reached & (widths > 0.1))
             lengths, arcs = _through(before, after, graph.tails, graph.heads, wanted)
             rivals = self._rivals(Batch.sized(lengths, arcs))
-            found = found.join(rivals.take(self.multipliers(rivals, counts)[0] < level))
-        return found.take(found.moved.distinct()[0])
+            found = found.join(self._worst(rivals.take(self.multipliers(rivals, counts)[0] < level), counts))
+        return self._worst(found.take(found.moved.distinct()[0]), counts)
 
     def exact(self, counts: Floats, level: float, known: Rivals) -> tuple[Rivals, float]:
         """Return rivals with evidence below ``level``, or else none and a floor on the evidence against all.
@@ -183,6 +186,17 @@ class RivalSearch:
         before, self.room = self.room, min(8 * self.room, MOST_ROOM)
         return self.room > before
 
+    def _worst(self, rivals: Rivals, counts: Floats) -> Rivals:
+        """Thin the rivals out: keep the worst through each item, and then the most violated."""
+        moved = rivals.moved
+        if len(moved.entries) <= _MOST_FOUND:
+            return rivals
+        evidence, least = self.multipliers(rivals, counts)[0], np.full(len(counts), math.inf)
+        np.minimum.at(least, moved.entries, moved.spread(evidence))
+        covering = moved.reduce(np.maximum, least[moved.entries]) >= evidence
+        order = np.lexsort((evidence, ~covering))
+        return rivals.take(order[(moved.lengths[order].cumsum() <= _MOST_FOUND) | covering[order]])
+
     def _terms(self, counts: Floats, multipliers: Floats) -> tuple[Floats, Floats]:
         """Return each arc's term and the constant to subtract from a sum, with one row a multiplier.
 
@@ -203,7 +217,9 @@ class RivalSearch:
         terms += np.where(self.left < 0, 0.0, reached[:, self.left])
         terms += np.where(self.met < 0, 0.0, whole - reached[:, self.met])
         constants = whole[:, 0] - factors[:, 0] * self.lift
-        constants[0] -= endless * evidence.tie[0]
+        constants[0] -= endless * (evidence.tie[0] + network.tie) + _ROUNDING * whole[0, 0]
+        if np.isnan(terms).any():  # Every comparison would fail, which a search takes for a proof.
+            raise SolverError("The evidence on these routes overflows. Rescale the costs or their noise.")
         return terms, constants
 
     def _rivals(self, detours: Batch, *, backward: bool = False) -> Rivals:

@@ -56,7 +56,7 @@ def test_both_ends_hold_on_the_listed_routes(as_city, function, case):
     assert bound.upper >= exact.lower * (1 - 1e-9)
     assert bound.upper <= 1.05 * exact.upper
     assert bound.lower >= (0.99 if function is pa.sample_bound else 0.8) * exact.lower
-    plain = dataclasses.replace(bound.certificate, program=exact.certificate.program, pricing=None)
+    plain = dataclasses.replace(bound.certificate, program=exact.certificate.program, pricing=None, hint=None)
     assert plain.check(exact.problem)[:2] == pytest.approx((bound.lower, bound.upper), rel=1e-8)
 
 
@@ -134,6 +134,30 @@ def test_a_city_needs_no_hard_question(data, monkeypatch, function):
     assert bound.verify()
     with pytest.raises(pa.SolverError, match="neither confirmed nor refuted"):
         bound.verify(time_limit=0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_does_not_make_a_rival_of_a_tie_or_a_loop(seed):
+    """Costs in thirds tie only up to rounding, and a detour may come back to the node that it left."""
+    rng = np.random.default_rng(seed)
+    paths = pa.Paths(nx.grid_2d_graph(12, 12).to_directed(), (0, 0), (11, 11))
+    costs = rng.integers(1, 60, paths.n_items) / 3
+    costs[paths.argmax(-costs)] -= 1 / 3
+    sd = 20.0 * (rng.random(paths.n_items) > 0.5 * (seed % 2))
+    bound = pa.sample_bound(pa.SemiBandit(paths, pa.Gaussian(costs, sd=sd), minimize=True), rtol=0.02)
+    assert bound.status == "optimal"
+    assert bound.verify()
+
+
+def test_a_hint_cannot_prove_too_few_plays_enough(as_city):
+    bound = pa.lower_bound(small(0, True), rtol=0.01)
+    certificate = bound.certificate
+    assert dataclasses.replace(certificate, hint=np.ones(1)).check(bound.problem).upper == pytest.approx(
+        bound.upper
+    )
+    for hint in certificate.hint, np.geomspace(1e-20, 1e20, 99), None:
+        with pytest.raises(pa.CertificateError, match="leaves a confusing alternative"):
+            dataclasses.replace(certificate, rates=0.98 * certificate.rates, hint=hint).check(bound.problem)
 
 
 def test_ossb_learns_without_forcing_a_link_in(as_city, monkeypatch):
