@@ -11,7 +11,8 @@ from . import json_option, seed_option, show
 @click.argument("log")
 @click.option("--item", multiple=True, help="The column of items; twice for the two ends of a link.")
 @click.option("--outcome", help="The column of outcomes.")
-@click.option("--time", help="The column of times.")
+@click.option("--time", multiple=True, help="The column of times; twice for days and times of day.")
+@click.option("--time-format", help="Such as %d/%m/%Y, if the day cannot be told from the month.")
 @click.option("--round", help="The column that the rows of one decision share.")
 @click.option("--propensity", help="The column of the logging policy's chances.")
 @click.option("--delimiter", help="What separates the cells.")
@@ -22,8 +23,10 @@ from . import json_option, seed_option, show
 @click.option(
     "--minimize/--maximize", default=None, help="Whether outcomes are costs.  [default: by their name]"
 )
-@click.option("--policy", "policies", multiple=True, help="NAME[:key=value,...]; repeatable.")
-@click.option("--baseline", help="The policy that doing nothing means.  [default: as logged]")
+@click.option("--policy", "policies", multiple=True, help="NAME[:key=value,...], or always:ITEM; repeatable.")
+@click.option(
+    "--baseline", help="The policy that doing nothing means, such as always:ITEM.  [default: as logged]"
+)
 @click.option("--horizon", type=int, default=10_000, help="The number of rounds to look ahead.")
 @click.option("--runs", type=int, default=50, help="The number of scenarios.")
 @seed_option
@@ -40,7 +43,7 @@ def command(log: str, actions: str | None, policies: tuple[str, ...], as_json: b
 
     reading = {
         name: options.pop(name)
-        for name in ("item", "outcome", "time", "round", "propensity", "delimiter", "decimal")
+        for name in ("item", "outcome", "time", "time_format", "round", "propensity", "delimiter", "decimal")
     }
     rows = read_log(log, **{name: value for name, value in reading.items() if value not in (None, ())})
     action_set, minimize = (None, None) if actions is None else load_actions(actions)

@@ -35,12 +35,17 @@ def blocks(rng, kind):
             "target": (table["item"] + 1).map("town{}".format),
         }
         table = pd.DataFrame(ends | {"delay": rng.normal(20, 2, size).round(3)})
+    dated, zone = kind in ("dated", "wide"), ".123456+00:00" * (kind == "wide")
+    if kind == "wide":  # As a service writes it: about 700 MB.
+        table = table.assign(
+            propensity=1 / 81, user=list(map("u{:09x}".format, rng.integers(2**36, size=size)))
+        )
     text = table.to_csv(index=False, header=False)
-    yield "timestamp," * (kind == "dated") + ",".join(table) + "\n"
+    yield "timestamp," * dated + ",".join(table) + "\n"
     for part in range(COPIES):
-        if kind == "dated":
+        if dated:
             dates = np.datetime64("2025-01-01") + np.arange(part * size, (part + 1) * size).astype("m8[s]")
-            yield "".join(map("{},{}\n".format, dates.astype(str).tolist(), text.splitlines()))
+            yield "".join(map(f"{{}}{zone},{{}}\n".format, dates.astype(str).tolist(), text.splitlines()))
         else:
             yield text
 
@@ -57,7 +62,7 @@ def rows():
     rng = np.random.default_rng()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "log.csv")
-        for kind in ("clicks", "links", "dated"):
+        for kind in ("clicks", "links", "wide", "dated"):
             with path.open("w") as file:
                 file.writelines(blocks(rng, kind))
             columns = (["source", "target"], "delay") if kind == "links" else ("item", "click")

@@ -24,7 +24,7 @@ MOST_COLUMNS = 100_000
 
 _TOO_WIDE = f"It has more than {MOST_COLUMNS:,} columns, which is the limit. Give a long list as one column."
 _ROWS_SAMPLED, _BYTES_SNIFFED = 200, 2**14
-_ROWS_OF_DATES = 2**18
+_ROWS_AT_ONCE = 2**18
 _SPACED = re.compile(rb"\n\d+(?: +[\d.]+)+$", re.M)
 
 
@@ -162,11 +162,12 @@ class Sheet:
         first, width = self.lines[header], len(self.rows[0])
         wanted = range(width) if wanted is None else wanted
         as_text = set(range(width) if self._marks_in_doubt() else text)
-        frame = self._parse(first, as_text, dates)
+        unused = set(range(width)).difference(wanted, as_text)
+        frame = self._parse(first, as_text, dates, unused)
         words = {k for k in wanted if frame[k].dtype.kind not in "fiuM"}
         # pandas makes a column of any other kind, such as one of True and False, by changing some cells.
         if any(pd.api.types.infer_dtype(frame[k]) not in ("string", "empty") for k in words):
-            frame = self._parse(first, as_text | words, dates)
+            frame = self._parse(first, as_text | words, dates, unused)
         texts = {k: _categorical(frame[k]) for k in as_text | words}
         frame = pd.DataFrame(dict(frame.items()) | texts, copy=False).set_axis(frame.index + first)
         filled = frame.notna().any(axis=1).to_numpy()
@@ -180,7 +181,7 @@ class Sheet:
         frame.attrs["gap"] = int(gaps[0]) if len(gaps) else None
         return frame if filled.all() else frame[filled]
 
-    def _parse(self, first: int, as_text: Collection[int], dates: Collection[int]) -> Any:
+    def _parse(self, first: int, as_text: Collection[int], dates: Collection[int], unused: set[int]) -> Any:
         import pandas as pd
 
         if (width := max(map(len, self.rows))) > MOST_COLUMNS:
@@ -197,11 +198,11 @@ class Sheet:
                     na_values=[""],
                     skip_blank_lines=False,
                     skipinitialspace=self.delimiter != " ",
-                    # Each date is a text of its own, and ten million of them would take gigabytes.
-                    chunksize=_ROWS_OF_DATES if dates else None,
+                    # Each date or user is a text of its own, and ten million of them would take gigabytes.
+                    chunksize=_ROWS_AT_ONCE if dates or unused else None,
                 )
                 dated = set(dates).difference(as_text)
-                return pd.concat(_with_dates(part, dated) for part in read) if dates else read
+                return pd.concat(_shrunk(part, dated, unused) for part in read) if dates or unused else read
         except pd.errors.ParserError as error:
             if "EOF inside string" in str(error):
                 raise InputError("A quotation mark is never closed.") from None
@@ -304,11 +305,13 @@ def _workbook(content: bytes, sheet: str | int) -> bytes:
     return str(cells.to_csv(header=False, index=False)).encode()
 
 
-def _with_dates(frame: Any, columns: Collection[int]) -> Any:
-    """Return a table in which those of these columns that hold only dates as text hold them as dates."""
+def _shrunk(frame: Any, dates: Collection[int], unused: Collection[int]) -> Any:
+    """Return a table with ISO 8601 ``dates`` parsed, and of ``unused`` columns only which cells are empty."""
     import pandas as pd
 
-    for k in (k for k in columns if pd.api.types.infer_dtype(frame[k]) == "string"):
+    for k in unused:
+        frame[k] = pd.Categorical.from_codes(-frame[k].isna().to_numpy(np.int8), [0], validate=False)
+    for k in (k for k in dates if pd.api.types.infer_dtype(frame[k]) == "string"):
         with contextlib.suppress(ValueError):
             frame[k] = pd.to_datetime(frame[k], format="ISO8601", utc=True, cache=False)
     return frame

@@ -63,20 +63,20 @@ def extension(path: Path) -> str:
     return name.suffix.lower().lstrip(".")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int | None = None) -> bytes:
     """Return the contents of a file, decompressed if its name ends in .gz, .bz2 or .xz."""
-    check_size(path.stat().st_size)
+    check_size(path.stat().st_size, most)
     content = io.BytesIO()
     with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
         while block := file.read(_BLOCK):
-            check_size(content.tell() + content.write(block))
+            check_size(content.tell() + content.write(block), most)
     return content.getvalue()
 
 
-def check_size(size: int) -> None:
-    """Refuse a file of this many bytes, if they are too many."""
-    if size > MOST_BYTES:
-        raise InputError(f"It holds more than {MOST_BYTES >> 20} MiB, which is the limit.")
+def check_size(size: int, most: int | None = None) -> None:
+    """Refuse a file of this many bytes, if they are over ``most``, by default `MOST_BYTES`."""
+    if size > (most := most or MOST_BYTES):
+        raise InputError(f"It holds more than {most >> 20} MiB, which is the limit.")
 
 
 def utf8(content: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -87,12 +88,18 @@ def join_and_fit(
     if family == "bernoulli" and not binary.all():
         raise InputError(f"Bernoulli outcomes are 0 or 1, but the log has {log.outcomes[binary.argmin()]:g}.")
     if minimize is None:
-        words = re.findall("[a-z]+", log.columns["outcome"].lower())
-        minimize = actions.needs_costs or not {*words, "".join(words)}.isdisjoint(COST_NAMES)
+        minimize = actions.needs_costs or _names_a_cost(log.columns["outcome"])
     summary = Summary.of(log.items, log.outcomes, actions.n_items, log.weights)
     family = family or ("bernoulli" if binary.all() else "gaussian")
     options["weighted"] = log.weights is not None
     return log, Fitted(actions, summary, family, minimize=flag(minimize, "minimize"), **options)
+
+
+def _names_a_cost(heading: str) -> bool:
+    """Return whether a heading such as ``avgDelays`` or ``response_time_ms`` holds a word for a cost."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).lower())
+    terms = [*words, *map("".join, pairwise(words))]
+    return any(re.fullmatch(f"(?:{'|'.join(COST_NAMES)}|latencie)(?:e?s|ms)?", term) for term in terms)
 
 
 def piece_starts(log: Log, pieces: Any) -> Ints:

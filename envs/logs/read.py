@@ -15,8 +15,11 @@ from ..files.keys import ids, named_ends, plain
 from ..files.sheets import Sheet, column_number
 from ..files.text import about, as_path, extension, read_bytes
 from .log import Log
+from .times import dates_of
 
-COST_NAMES = ("cost", "loss", "delay", "latency", "rtt", "traveltime")
+COST_NAMES = ("cost", "loss", "delay", "latency", "rtt", "traveltime", "responsetime")
+MOST_LOG_BYTES = 2**30
+"""The largest log as text. Ten million rows with dates and propensities in full take two thirds of it."""
 
 _USUAL_NAMES = {
     "item": ("item", "itemid", "arm", "armid", "action", "edge", "link"),
@@ -25,7 +28,7 @@ _USUAL_NAMES = {
     "round": ("round",),
     "propensity": ("propensity", "propensityscore", "pscore"),
 }
-_TRUTHS = {"true": 1.0, "false": 0.0}
+_TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
 def read_log(
@@ -33,9 +36,10 @@ def read_log(
     *,
     item: str | Sequence[str] | None = None,
     outcome: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
     round: str | None = None,
     propensity: str | None = None,
+    time_format: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     skip: int = 0,
@@ -54,13 +58,15 @@ def read_log(
     item : str or (str, str), optional
         The item's name or number, or the two ends of a link.
     outcome : str, optional
-        A number, or true or false.
-    time : str, optional
-        Numbers or ISO 8601 dates. Rows are put in this order.
+        A number, true or false, or yes or no.
+    time : str or (str, str), optional
+        Numbers, dates, or a column of days and one of times of day. Rows are put in this order.
     round : str, optional
         What the rows of one decision share, such as the links of one route.
     propensity : str, optional
         The chance that the logging policy had of playing the row's item.
+    time_format : str, optional
+        Such as ``"%d/%m/%Y %H:%M"``. It is needed where the day cannot be told from the month.
     delimiter, decimal, skip, comments, sheet
         As in `read_table`.
 
@@ -82,13 +88,16 @@ def read_log(
         raise InputError(f"Got {reprlib.repr(source)} as a log. Pass the name of a file, or a DataFrame.")
     if not in_memory and extension(as_path(source)) not in ("parquet", "pq"):
         with about(path := as_path(source)):
-            return _log(*_read_sheet(Sheet(read_bytes(path), skip=skip, **options), given), "line")
+            table = _read_sheet(
+                Sheet(read_bytes(path, MOST_LOG_BYTES), skip=skip, **options), given, time_format
+            )
+            return _log(*table, "line", time_format)
     if skip or any(option is not None for option in options.values()):
         raise InputError(f"{', '.join(options)} and skip go only with delimited text and workbooks.")
     if in_memory:
-        return _log(*_take_columns(source, given), "row")
+        return _log(*_take_columns(source, given), "row", time_format)
     with about(path := as_path(source)):
-        return _log(*_read_parquet(path, given), "row")
+        return _log(*_read_parquet(path, given), "row", time_format)
 
 
 def _roles(header: list[str], given: dict[str, Any]) -> dict[str, list[int]]:
@@ -98,29 +107,50 @@ def _roles(header: list[str], given: dict[str, Any]) -> dict[str, list[int]]:
         taken = {k for columns in roles.values() for k in columns}
         found = [k for k, name in enumerate(header) if plain(name) in _USUAL_NAMES[role] and k not in taken]
         if len(found) > 1:
-            raise InputError(f"The {role} may be any of {[header[k] for k in found]}. Name one as {role}.")
+            both = ", or both if they are a day and a time of day" * (role == "time")
+            raise InputError(
+                f"The {role} may be any of {[header[k] for k in found]}. Name one as {role}{both}."
+            )
         roles[role] = found or (named_ends(header) if role == "item" else [])
     for role, columns in roles.items():
         if not columns and role in ("item", "outcome"):
             raise InputError(f"Say which column holds the {role}: one of {reprlib.repr(header)}.")
-        if len(columns) > 1 + (role == "item"):
-            raise InputError(f"Got {len(columns)} columns for the {role}; only the item may have two.")
+        if len(columns) > 1 + (role in ("item", "time")):
+            raise InputError(
+                f"Got {len(columns)} columns for the {role}; only the item and the time may have two."
+            )
     if len({*roles["item"], *roles["outcome"]}) <= len(roles["item"]):
         raise InputError("The item and the outcome need different columns.")
     return {role: columns for role, columns in roles.items() if columns}
 
 
 def _listed(names: Any) -> list[str]:
-    if names is None or names == "":
-        return []
-    return [str(name) for name in (names if isinstance(names, list | tuple) else [names])]
+    listed = names if isinstance(names, list | tuple) else [names]
+    return [str(name) for name in listed if name not in (None, "")]
 
 
-def _read_sheet(sheet: Sheet, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:
-    sheet.find_header([name for names in given.values() for name in _listed(names)])
+def _read_sheet(
+    sheet: Sheet, given: dict[str, Any], time_format: str | None
+) -> tuple[Any, list[str], dict[str, list[int]]]:
+    names = [name for names in given.values() for name in _listed(names)]
+    if not names:  # Titles may stand above the header, which is known by its usual names.
+        rows = (
+            row
+            for row in sheet.rows
+            if _has_usual(row, "outcome") and (_has_usual(row, "item") or named_ends(row))
+        )
+        names = next(rows, [])
+        sheet.restore_header(lambda row: not names and _has_usual(row, "outcome"))
+    sheet.find_header(names)
     roles = _roles(header := sheet.rows[0], given)
-    wanted = sorted(set().union(*roles.values()))
-    return sheet.frame(True, roles["item"], wanted, roles.get("time", ())), header, roles
+    wanted, times = sorted(set().union(*roles.values())), roles.get("time", [])
+    as_text = bool(time_format or times[1:])
+    frame = sheet.frame(True, roles["item"] + times * as_text, wanted, times)
+    return frame, header, roles
+
+
+def _has_usual(row: list[str], role: str) -> bool:
+    return any(plain(cell) in _USUAL_NAMES[role] for cell in row)
 
 
 def _read_parquet(path: Any, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:
@@ -146,7 +176,9 @@ def _take_columns(table: Any, given: dict[str, Any]) -> tuple[Any, list[str], di
     return table.set_axis(range(len(header)), axis=1), header, roles
 
 
-def _log(frame: Any, header: list[str], roles: dict[str, list[int]], unit: str) -> Log:
+def _log(
+    frame: Any, header: list[str], roles: dict[str, list[int]], unit: str, time_format: str | None
+) -> Log:
     """Return the log in a table with numbered columns, whose index counts in this ``unit``."""
     if not len(frame):
         raise InputError("The log has no rows.")
@@ -158,8 +190,8 @@ def _log(frame: Any, header: list[str], roles: dict[str, list[int]], unit: str) 
     for cells in columns.get("propensity", ()):
         chances = _numbers(cells)
         _require((chances >= 1 / LARGEST) & (chances <= 1), cells, "a chance above 0 and at most 1")
-    for cells in columns.get("time", ()):
-        times = _times(cells)
+    if "time" in columns:
+        times = _times(columns["time"], time_format)
     order = _in_order(times)
     for cells in columns.get("round", ()):
         # Rounds follow their times if there are any, and else their numbers or their first rows.
@@ -228,13 +260,17 @@ def _numbers(cells: Any) -> Floats:
     return values
 
 
-def _times(cells: Any) -> Any:
-    import pandas as pd
-
-    if cells.dtype.kind in "fiu":
+def _times(columns: list[Any], time_format: str | None) -> Any:
+    cells = columns[0]
+    if columns[1:]:
+        days, hours = (each.astype(str) for each in columns)
+        cells = (days.str.removesuffix(" 00:00:00") + " " + hours).rename(cells.name)
+    if cells.dtype.kind in "fiu" and time_format is None:
         _numbers(cells)
         return np.array(cells)
-    dates = cells if cells.dtype.kind == "M" else cells.astype(object)
-    dates = pd.to_datetime(dates, format="ISO8601", utc=True, errors="coerce", cache=False)
-    _require(dates.notna().to_numpy(), cells, 'a number, a date such as 2024-12-31 23:59, or else time=""')
+    dates = dates_of(cells, time_format)
+    need = (
+        f"a date as in {time_format!r}" if time_format else 'a number, a date, time_format, or else time=""'
+    )
+    _require(dates.notna().to_numpy(), cells, need)
     return np.array(dates.dt.tz_localize(None))

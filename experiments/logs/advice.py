@@ -9,8 +9,10 @@ import numpy as np
 from ...core.arrays import TIE, Floats
 from ...lowerbounds.result import LowerBound
 from ..result import standard_error
-from ..tables import Tabular
+from ..tables import Tabular, render
 from .result import LOGGED, Replay, paragraphs
+
+FAVOURITE = "the favourite"
 
 _ENDS = 0.05, 0.95
 
@@ -77,16 +79,18 @@ class Advice(Tabular):
         )
         best, *others = self.gains
         if best == self.baseline:
-            rest = (f"The best alternative, {self._change(label)}" for label in others[:1])
-            return " ".join(["Change nothing: no policy is clearly expected to gain.", base, *rest])
-        head = f"Always play {self.actions[best]}." if best in self.actions else f"Deploy {best}."
-        parts = [head, base, f"The advice, {self._change(best)}"]
+            rest = [label for label in others if self.gains[label].any()][:1]
+            tail = (f"The best alternative, {self._name(label)}, {self._change(label)}" for label in rest)
+            return " ".join(["Change nothing: no policy is clearly expected to gain.", base, *tail])
+        head = f"always play {self.actions[best]}." if best in self.actions else f"deploy {best}."
         if np.quantile(self.gains[best], _ENDS[0]) <= 0:
-            parts.append("The log is too small to be sure of a gain.")
+            head = f"The log is too small to be sure of a gain. The best bet is to {head}"
+        parts = [head[0].upper() + head[1:], base, f"The change {self._change(best)}"]
         learners = [label for label in others if label not in self.actions and label != self.baseline]
         if best in self.actions and learners:
             parts.append(
-                f"A fixed action never corrects itself. The best learner, {self._change(learners[0])}"
+                "A fixed action never corrects itself. The best learner, "
+                f"{learners[0]}, {self._change(learners[0])}"
             )
         return " ".join(parts)
 
@@ -98,7 +102,7 @@ class Advice(Tabular):
         more = "more" if (gains.mean() > 0) != self.minimize else "less"
         low, high = map(_amount, np.quantile(gains, _ENDS))
         return (
-            f"{self._name(label)}, should {'cost' if self.minimize else 'earn'} about "
+            f"should {'cost' if self.minimize else 'earn'} about "
             f"{_amount(abs(gains.mean()))} {more} (a gain of {low} to {high} in nine scenarios out of ten)."
         )
 
@@ -119,19 +123,27 @@ class Advice(Tabular):
         return {name: getattr(self, name) for name in names} | parts
 
     def _table(self, style: str) -> str:
-        from tabulate import tabulate
-
         rows = [
             [label, _amount(total)]
-            + [_amount(gain), f"{_amount(low)} to {_amount(high)}", f"{chance:.0%}"]
-            * (label != self.baseline)
+            + [
+                cell * (label != self.baseline)
+                for cell in (_amount(gain), f"{_amount(low)} to {_amount(high)}", f"{chance:.0%}")
+            ]
             for label, total, gain, low, high, chance in map(dict.values, self._rows())
         ]
-        headers = ["policy", "cost" if self.minimize else "reward", "gain", "nine times in ten", "gains in"]
+        headers = ["policy", "cost" if self.minimize else "reward", "gain", "90% range", "chance of a gain"]
+        if style == "latex":
+            return render(headers, rows, style)
+        named = [
+            f"{label.capitalize()} is {action}."
+            for label, action in self.actions.items()
+            if label == FAVOURITE
+        ]
         simulated = (
             f"Simulated over {self.horizon:,} rounds, in {len(self.totals[self.baseline])} scenarios that "
             "fit the log. Learners start from nothing here; warm_start would give them the log."
         )
+        notes = [note for note in self.notes if note not in self.replay.notes]
         floor = [
             "In the very long run, no learner that is good on every such problem loses less than "
             f"{bound.value:.3g} ln T to the best action in T rounds{bound.caveat}."
@@ -139,10 +151,10 @@ class Advice(Tabular):
         ]
         return "".join(
             [
-                paragraphs([self.answer, simulated], style),
-                tabulate(rows, headers, tablefmt=style, disable_numparse=True) + "\n\n",
+                paragraphs([self.answer, *notes, " ".join([simulated, *named])], style),
+                render(headers, rows, style) + "\n\n",
                 paragraphs(["As a check that needs no fitted means, replayed on the log itself:"], style),
                 self.replay._table(style) + "\n\n",
-                paragraphs([*floor, *(note for note in self.notes if note not in self.replay.notes)], style),
+                paragraphs(floor, style),
             ]
         ).rstrip()

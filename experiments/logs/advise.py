@@ -10,15 +10,16 @@ from ...core.progress import progress_bar
 from ...core.seeding import checked_seed, policy_rng
 from ...envs.logs.fit import join_and_fit, piece_starts, piece_summaries, piecewise
 from ...envs.logs.fitted import Fitted
-from ...envs.logs.log import Log
+from ...envs.logs.log import Log, as_log
 from ...lowerbounds.dispatch import lower_bound
 from ...oracles.sets.base import ActionSet
 from ...policies.base import Policy
 from ...policies.baselines import Fixed
 from ..rounds import play_runs
-from ..simulate import MOST_ROUNDS, Policies, PolicyLike, labelled
-from .advice import Advice
+from ..simulate import MOST_ROUNDS, Policies, PolicyLike
+from .advice import FAVOURITE, Advice
 from .doubt import drifts, plausible_means
+from .named import fixed_actions, labelled_on
 from .replay import replay_fitted
 from .result import LOGGED
 from .weights import logged_value
@@ -29,6 +30,10 @@ _PIECES = 8
 _DRAWS = 400  # enough that the best action on average does not owe its place to a few of them
 _BOUND_SECONDS = 5.0
 _Z = 1.96
+_ONE_ITEM = (
+    "No actions were given, so each round plays one item. If you choose routes or sets of items, this is "
+    "not your problem: pass its actions."
+)
 
 
 def advise(
@@ -58,21 +63,24 @@ def advise(
         As in `fit`.
     baseline : Policy or str, optional
         What doing nothing is. The default is the logging policy or, if the log does not show its actions,
-        the action that the log favours.
+        the action that the log favours. ``"always:NAME"`` plays the item that the log calls NAME.
     horizon, runs, seed : int
     progress : bool, optional
     """
     horizon = integer(horizon, "horizon", least=_PIECES, most=MOST_ROUNDS)
     runs, seed = integer(runs, "runs", least=20, most=10_000), checked_seed(seed)
-    log, fitted = join_and_fit(log, actions, minimize=minimize)
+    given = as_log(log)
+    log, fitted = join_and_fit(given, actions, minimize=minimize)
     rng, starts = policy_rng(seed, runs), piece_starts(log, min(_PIECES, log.n_rounds))
     ordered = log.times is not None or "round" in log.columns
     drift = ordered and drifts(fitted, piece_summaries(log, starts))
     expected = plausible_means(fitted, _DRAWS, rng).mean(axis=0)
     favourite = Fixed(action=fitted.with_means(expected, fitted.rewards.sd).best_action)
-    chosen = labelled(_candidates(fitted, favourite, drift) if policies is None else policies)
+    chosen = labelled_on(
+        fitted.actions, _candidates(fitted, favourite, drift) if policies is None else policies
+    )
     logged = logged_value(log, fitted) if baseline is None else None
-    base = {} if logged else labelled([baseline or favourite])
+    base = {} if logged else labelled_on(fitted.actions, [baseline] if baseline else {FAVOURITE: favourite})
     chosen |= base
     if LOGGED in chosen:
         raise InputError(f"{LOGGED!r} stands for the logging policy. Choose another label.")
@@ -95,12 +103,10 @@ def advise(
     bound = None if drift else lower_bound(fitted, rtol=0.01, time_limit=_BOUND_SECONDS, progress=progress)
     if bound and bound.status == "interrupted":
         raise KeyboardInterrupt
-    fixed = {
-        label: _described(fitted.actions, action)
-        for label, policy in chosen.items()
-        if (action := getattr(policy, "action", None)) is not None
-    }
+    fixed = fixed_actions(fitted.actions, chosen)
     notes = [_reading(log, fitted), *fitted.notes]
+    if actions is None and (given.n_rounds < len(given) or isinstance(given.names[0], tuple)):
+        notes.insert(1, _ONE_ITEM)
     if drift:
         notes.append(
             f"The means drift. Each scenario repeats the log's changes, in {len(starts)} steps over the "
@@ -109,10 +115,13 @@ def advise(
     return Advice(totals, next(iter(base), LOGGED), fixed, horizon, fitted.minimize, replayed, bound, notes)
 
 
-def _candidates(fitted: Fitted, favourite: Policy, drift: bool) -> list[PolicyLike]:
+def _candidates(fitted: Fitted, favourite: Policy, drift: bool) -> dict[str, PolicyLike]:
     if fitted.structure.arms:
-        return ["thompson", "ucb1", *(["sw-ucb", "cusum-ucb"] if drift else ["kl-ucb", favourite])]
-    return ["cts", "cucb", *([] if drift else [favourite])]
+        names = ["thompson", "ucb1", *(["sw-ucb", "cusum-ucb"] if drift else ["kl-ucb"])]
+    else:
+        names = ["cts", "cucb", *(["sw-cts", "cd-cucb"] if drift else [])]
+    learners: dict[str, PolicyLike] = {name: name for name in names}
+    return learners if drift else learners | {FAVOURITE: favourite}
 
 
 def _totals(
@@ -136,11 +145,6 @@ def _totals(
                 )
                 totals[label][run] = optimum - sign * played.regret[0, 0]
     return totals
-
-
-def _described(actions: ActionSet, action: Any) -> str:
-    text = actions.describe(actions.ordered(np.array(action)))
-    return f"item{'s' * (len(action) > 1)} {text}" if text.replace(", ", "").isdecimal() else text
 
 
 def _reading(log: Log, fitted: Fitted) -> str:

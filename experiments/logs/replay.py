@@ -18,8 +18,9 @@ from ...oracles.sets.base import ActionSet
 from ...policies.base import Policy
 from ..result import confidence_interval
 from ..rounds import play_runs
-from ..simulate import Policies, labelled
+from ..simulate import Policies
 from .intervals import Estimate, estimate, possible, unknown_value
+from .named import labelled_on, numbering_notes
 from .result import Replay
 from .weights import logged_value, propensities_of, propensity_notes, weighted_values
 
@@ -111,7 +112,7 @@ def replay(
     ----------
     log : Log
     policies : list or dict
-        As in `simulate`.
+        As in `simulate`. ``"always:NAME"`` plays the item that the log calls NAME.
     actions, minimize, family, mean_range
         As in `fit`. Learners are told the fitted noise, and may not play an item that has no row.
     horizon, runs : int, optional
@@ -122,7 +123,8 @@ def replay(
     progress : bool, optional
     """
     log, fitted = join_and_fit(log, actions, minimize=minimize, family=family, mean_range=mean_range)
-    return replay_fitted(log, fitted, labelled(policies), horizon, runs, checked_seed(seed), progress)
+    chosen = labelled_on(fitted.actions, policies)
+    return replay_fitted(log, fitted, chosen, horizon, runs, checked_seed(seed), progress)
 
 
 def replay_fitted(
@@ -154,6 +156,7 @@ def replay_fitted(
             estimates[label] = _value(fitted, values[label], plays, horizon)
             short += [label] * (len(values[label]) < runs)
     notes = [*propensity_notes(log, fitted), *filter(None, [fitted.unseen_note])]
+    notes += numbering_notes(fitted.actions, policies)
     if values and len(items) < len(log) / 2:
         notes.append(f"Making the log uniform for the learners kept {len(items):,} of {len(log):,} rows.")
     if short:

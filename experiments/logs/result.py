@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.arrays import Floats
-from ..tables import Tabular
+from ..tables import Tabular, render
 from .intervals import Estimate
 
 LOGGED = "as logged"
@@ -65,7 +65,9 @@ class Replay(Tabular):
         best, *others = self.contenders
         if others:
             return f"The log is too small to tell {best!r} from {', '.join(map(repr, others))}."
-        return f"{best!r} is the best: its interval meets no other."
+        rounds = f"{self.horizon:,} round{'s' * (self.horizon > 1)}"
+        early = f" Learners are judged on their first {rounds}, and may do better later." * bool(self.runs)
+        return f"{best!r} is the best: its interval meets no other.{early}"
 
     def _rows(self) -> list[tuple[str, Estimate]]:
         rows = [] if self.logged is None else [(LOGGED, self.logged)]
@@ -86,12 +88,12 @@ class Replay(Tabular):
         return {"estimates": rows} | {name: getattr(self, name) for name in names}
 
     def _table(self, style: str) -> str:
-        from tabulate import tabulate
-
         rows = [
             [label, "unknown" if math.isnan(value) else f"{value:.6g}", f"{low:.4g} to {high:.4g}", method]
             for label, (value, low, high, method) in self._rows()
         ]
         headers = ["policy", f"{'cost' if self.minimize else 'reward'} a round", "95% interval", "from"]
-        table = str(tabulate(rows, headers, tablefmt=style, disable_numparse=True))
+        table = render(headers, rows, style)
+        if style == "latex":
+            return table
         return f"{table}\n\n{paragraphs([self.verdict, *self.notes], style)}".rstrip()

@@ -106,7 +106,11 @@ def test_few_or_equal_outcomes_get_the_pooled_noise():
         pa.fit(log_of([0, 1], [1, 0.4]), family="bernoulli")
 
 
-@pytest.mark.parametrize(("name", "costs"), [("delay_ms", True), ("Travel time", True), ("costume", False)])
+@pytest.mark.parametrize(
+    ("name", "costs"),
+    [(name, True) for name in ("delay_ms", "Travel time", "avgDelays", "RTTms", "response_time_ms")]
+    + [("costume", False), ("watch_time", False)],
+)
 def test_the_name_of_the_outcome_says_whether_it_is_a_cost(name, costs):
     log = pa.read_log(pd.DataFrame({"item": [0, 0], name: [0, 1]}), outcome=name)
     assert pa.fit(log).minimize is costs

@@ -47,7 +47,7 @@ def test_every_form_gives_the_same_log_in_order_of_time(form, tmp_path):
 
 
 def test_dates_are_read_in_parts(tmp_path, monkeypatch):
-    monkeypatch.setattr("polyarm.envs.files.sheets._ROWS_OF_DATES", 2)
+    monkeypatch.setattr("polyarm.envs.files.sheets._ROWS_AT_ONCE", 2)
     lines = [
         "item,click,date",
         "0,0,2024-01-03",
@@ -77,6 +77,34 @@ def test_names_stay_as_typed_and_a_time_can_be_the_outcome(tmp_path):
     assert (log.names, log.outcomes.tolist(), log.times) == (["007", "7"], [3, 4], None)
 
 
+@pytest.mark.parametrize(
+    ("late", "early", "options"),
+    [
+        ("3/25/2024 9:00", "3/2/2024 10:00", {}),
+        ("25.03.2024 09:00", "02.03.2024 10:00", {}),
+        ("25 Mar 2024 09:00", "2 Mar 2024 10:00", {}),
+        ("2024-03-25 09:00:00 UTC", "2024-03-02 10:00:00.5 UTC", {}),
+        ('"2024-03-25 09:00:00,120"', '"2024-03-02 10:00:00,7"', {}),
+        ("25032409", "02032410", {"time_format": "%d%m%y%H"}),
+        ("2024-03-25,09:00", "2024-03-02,10:00", {"time": ("date", "hour")}),
+    ],
+)
+def test_dates_as_people_write_them(late, early, options, tmp_path):
+    header = "arm,click,pscore,date" + ",hour" * ("time" in options)
+    (path := tmp_path / "log.csv").write_text(f"{header}\na,yes,0.5,{late}\nb,No,0.5,{early}\n")
+    hours = ["2024-03-02T10", "2024-03-25T09"]
+    assert contents(pa.read_log(path, **options)) == (["b", "a"], [0, 1], [0.5, 0.5], hours)
+
+
+@pytest.mark.parametrize(
+    "top", ["March,,\n\nuser,arm,click", "# user,arm,click", "# arm,x,click\nuser,arm,click"]
+)
+def test_the_header_is_found_by_its_usual_names(top, tmp_path):
+    (path := tmp_path / "log.csv").write_text(f"{top}\nx,a,1\n,b,0\n")
+    log = pa.read_log(path)
+    assert (log.names, log.outcomes.tolist()) == (["a", "b"], [1, 0])
+
+
 def test_the_log_does_not_share_the_table():
     table = pd.DataFrame({"item": [0, 1], "reward": [1.0, 2.0]})
     log = pa.read_log(table)
@@ -89,12 +117,16 @@ def test_the_log_does_not_share_the_table():
     [
         ("item,click\n1,0\n2,\n3,1\n", {}, "line 3, the column 'click' is empty"),
         ("item,click\n1,0\n,1\n", {}, "line 3, the column 'item' is empty"),
-        ("item,click\n1,0\n2,yes\n", {}, "line 3, the column 'click' holds 'yes'"),
+        ("item,click\n1,0\n2,maybe\n", {}, "line 3, the column 'click' holds 'maybe'"),
         ("item,click\n1,0\n2,inf\n", {}, "line 3.*a finite number"),
         ("item,click,pscore\n1,0,0\n", {}, "line 2.*a chance above 0"),
         ("item,click,pscore\n1,0,1e-200\n", {}, "line 2.*a chance above 0"),
         ("item,click,pscore\n1,0,25\n", {}, "at most 1"),
-        ("item,click,date\n1,0,03/04/2024\n", {}, "holds '03/04/2024'"),
+        ("item,click,date\n1,0,03/04/2024\n", {}, "day or the month first. Set time_format"),
+        ("item,click,date\n1,0,13/04/2024\n1,0,04/13/2024\n", {}, "line 3.*holds '04/13/2024'"),
+        ("item,click,date\n1,0,soon\n", {}, "holds 'soon'"),
+        ("item,click,date\n1,0,03/04/2024\n", {"time_format": "%Q"}, "no format of dates"),
+        ("item,click,user\n1,0,x\n,,y\n", {}, "line 3.*is empty"),
         ("item,click,reward\n1,0,1\n", {}, "outcome may be any of"),
         ("product,click\n1,0\n", {}, "which column holds the item"),
         ("item,click\n1,0\n", {"outcome": "clik"}, "Did you mean 'click'"),

@@ -69,6 +69,17 @@ def test_under_drift_a_learner_is_judged_on_the_changes():
     assert "The means drift" in str(advice)
 
 
+@pytest.mark.slow
+def test_under_drift_sets_get_learners_that_forget():
+    rng, means = np.random.default_rng(1), np.repeat([[5, 6, 9], [12, 6, 4]], 2000, axis=0)
+    table = pd.DataFrame(
+        {"item": [0, 1, 2] * 4000, "delay": rng.normal(means).ravel(), "time": range(12_000)}
+    )
+    advice = pa.advise(pa.read_log(table), None, pa.MSets(3, 2, exact=True), horizon=2000, runs=20)
+    assert advice.best in ("sw-cts", "cd-cucb")
+    assert advice.totals["the favourite"] == pytest.approx(2000 * (6 + 6.5), rel=0.01)
+
+
 def test_the_command_on_routes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng, routes = np.random.default_rng(1), [[("s", "t", 30)], [("s", "a", 10), ("a", "t", 12)]]
@@ -84,3 +95,9 @@ def test_the_command_on_routes(tmp_path, monkeypatch):
     assert report["answer"].startswith("Always play s → a → t")
     assert report["policies"][0]["gain"] == pytest.approx(100 * (26 - 22), rel=0.05)
     assert report["bound"]["bootstrap"]["resamples"] > 0
+    more = ["--outcome", "ms", "--time", "", "--baseline", "always:s>a>t", "--policy", "always:s>t", "--json"]
+    report = json.loads(CliRunner().invoke(cli, [*command, *more]).stdout)
+    assert report["answer"].startswith("Change nothing")
+    assert report["policies"][1]["gain"] == pytest.approx(100 * (22 - 30), rel=0.05)
+    advice = pa.advise(pa.read_log("log.csv", outcome="ms"), "always:s>t", horizon=10)
+    assert "No actions were given" in str(advice)

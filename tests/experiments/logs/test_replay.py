@@ -129,6 +129,18 @@ def test_the_verdict_needs_enough_rows():
     assert pa.replay(pa.read_log(logged(rng, 10_000)), policies, minimize=True).contenders[0] != "first"
 
 
+def test_a_fixed_action_goes_by_the_names_of_the_log():
+    log = pa.read_log(pd.DataFrame({"arm": [1, 2, 3] * 20, "click": [0, 1, 0] * 20}))
+    result = pa.replay(log, ["always:2", "fixed:action=2"])
+    assert [result.estimates[label].value for label in ("always:2", "fixed:action=2")] == [1, 0]
+    assert "fixed:action=2 counts items from 0, so it plays item 3." in result.notes[-1]
+    assert r"95\% interval" in result.to_latex()
+    with pytest.raises(pa.InputError, match="named in always:0"):
+        pa.replay(log, "always:0")
+    log = pa.read_log(pd.DataFrame({"arm": [0, 1, 2] * 20, "reward": [1, 2, 4] * 20}))
+    assert pa.replay(log, {"p": "always:0+2"}, pa.MSets(3, 2)).estimates["p"].value == pytest.approx(5)
+
+
 def test_wrong_propensities_and_wrong_chances_are_noticed():
     table = logged(np.random.default_rng(0), 1000)
     assert "Do not trust" not in str(pa.replay(pa.read_log(table), "ucb1"))
