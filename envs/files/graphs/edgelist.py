@@ -23,6 +23,7 @@ _DECLARATION = re.compile(
 )
 _DICTIONARY = re.compile(rb'[ \t,;|]"?(\{.*\})"?[ \t]*$', re.M)
 _MOST_TITLES = 20
+_DATE_NAMES = {"time", "timestamp", "datetime", "date"}
 _LONGEST_LITERAL = 10_000
 
 
@@ -66,6 +67,11 @@ def read_cells(
     if names is not None and len(columns := list(names)) != len(used):
         raise InputError(f"names has {len(columns)} entries, but the file has {len(used)} columns.")
     pair = [used[k] for k in _find_ends(columns, ends)]
+    if ends is None and (dated := _DATE_NAMES.intersection(columns[used.index(k)].lower() for k in pair)):
+        raise InputError(
+            f"The column {dated.pop()!r} would be an end of each edge, so this looks like a log of "
+            "observations. Read a log with read_log, or name the columns of the nodes as ends."
+        )
     frame = sheet.frame(header, pair, used)
     if header and (again := frame[pair].eq([sheet.rows[0][k] for k in pair]).all(axis=1)).any():
         raise InputError(f"Line {again.idxmax()} repeats the header.")

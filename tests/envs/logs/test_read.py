@@ -174,6 +174,13 @@ def test_a_log_is_not_taken_for_a_graph(text, tmp_path):
     )
 
 
+def test_times_are_not_taken_for_nodes(tmp_path):
+    (path := tmp_path / "log.csv").write_text("timestamp,item,click\n2024-03-01,a,1\n2024-03-02,b,0\n")
+    with pytest.raises(pa.InputError, match="looks like a log"):
+        pa.read_graph(path)
+    assert len(pa.read_graph(path, ends=("timestamp", "item"))) == 2
+
+
 def test_a_few_parallel_edges_are_a_graph(tmp_path):
     (path := tmp_path / "links.csv").write_text("source,target,time\na,b,1\na,b,2\na,b,3\n")
     assert len(pa.read_graph(path)) == 3
