@@ -15,11 +15,13 @@ from ...oracles.sets.edges import Edges
 from ...oracles.sets.matchings.bipartite import Matchings
 from .plots import COLOURS, allocated_plays, axis, escaped, placed
 
-_MOST_LABELS = 60
+_MOST_LABELS, _MOST_PLACES = 60, 24  # names on a graph, and on a map of routes
 _MOST_ARROWS = 300  # With more edges, plain lines are clearer and far quicker.
 _MOST_PLACED = 5000  # edges of a graph that has no coordinates
 _BEST, _EXPLORED, _IDLE = COLOURS[4], COLOURS[0], "0.8"
 _WIDEST = 5.0
+_SIDES = (1, 1), (-1, 1), (1, -1), (-1, -1), (1, 0), (-1, 0), (0, 1), (0, -1)  # of a node, for its name
+_ACROSS, _UP = ("center", "left", "right"), ("center", "bottom", "top")
 
 
 def require_drawable(problem: Any, *, has_positions: bool = False) -> None:
@@ -60,7 +62,6 @@ def plot_allocation(
     rates[best] = 0
     _draw_edges(ax, edges, points, rates, best)
     ends = [edges.number(getattr(actions, end)) for end in ("source", "target") if hasattr(actions, end)]
-    _draw_nodes(ax, edges, points, best, ends)
     if positions is None and edges.coordinates is not None:
         # Away from the equator, a degree of longitude is shorter than one of latitude.
         degrees = (np.abs(points) <= (180, 90)).all()
@@ -73,6 +74,7 @@ def plot_allocation(
     title = f"lower bound {bound.value:.6g} {bound.unit}" if proved else "no lower bound was proved"
     ax.set_title(title + bound.caveat.replace("; ", "\n"), fontsize=10)
     ax.set_axis_off()
+    _draw_nodes(ax, edges, points, ends, _interest(edges, rates, best))
     return ax
 
 
@@ -144,24 +146,41 @@ def _draw_edges(ax: Any, edges: Edges, points: Floats, rates: Floats, best: Ints
         ax.add_patch(arrow)
 
 
-def _draw_nodes(ax: Any, edges: Edges, points: Floats, best: Ints, ends: list[int]) -> None:
-    """Name all nodes of a small graph, and else the ends and a few nodes of the best action."""
+def _draw_nodes(ax: Any, edges: Edges, points: Floats, ends: list[int], interest: Floats) -> None:
+    """Mark all nodes. Name the ends, and then by their ``interest`` those whose name finds a free place."""
     from matplotlib.patheffects import withStroke
 
-    few, names = len(points) <= _MOST_LABELS, edges.names
+    few, names, figure = len(points) <= _MOST_LABELS, edges.names, ax.figure
     ax.scatter(*points.T, s=14 if few else 600 / len(points), color="black", linewidths=0, zorder=3)
     ax.scatter(*points[ends].T, s=45, color="white", edgecolors="black", zorder=3)
-    style = {
-        "textcoords": "offset points",
-        "zorder": 4,
-        "path_effects": [withStroke(linewidth=2, foreground="w")],
-    }
-    for node, word in zip(ends, ("from", "to")):
-        ax.annotate(
-            f"{word} {escaped(names[node])}", points[node], (5, 4), fontsize=8, weight="bold", **style
-        )
-    named, apart = list(ends), 0 if few else np.ptp(points, axis=0).max() / 10
-    for node in range(len(points)) if few else np.union1d(edges.tails[best], edges.heads[best]):
-        if node not in ends and (np.hypot(*(points[named] - points[node]).T) >= apart).all():
-            ax.annotate(escaped(names[node]), points[node], (3, 3), fontsize=7, **style)
-            named.append(node)
+    figure.draw_without_rendering()  # Only now do texts have their sizes on the page.
+    texts = {node: f"{word} {names[node]}" for node, word in zip(ends, ("from", "to"))}
+    for node in np.argsort(-interest, kind="stable")[: _MOST_PLACES if ends else _MOST_LABELS].tolist():
+        texts.setdefault(node, str(names[node]))
+    dots, taken = ax.transData.transform(points), list[Any]()
+
+    def fits(label: Any, across: int, up: int, may_hide_dots: bool) -> bool:
+        label.set(ha=_ACROSS[across], va=_UP[up], position=(4 * across, 3 * up))
+        box = label.get_window_extent().padded(figure.dpi * (0.01 if few else 0.08))
+        free = not box.count_overlaps(taken) and (may_hide_dots or not box.count_contains(dots))
+        if free and figure.bbox.x0 <= box.x0 and box.x1 <= figure.bbox.x1:
+            taken.append(box)
+            return True
+        return False
+
+    for node, text in texts.items():
+        label = ax.annotate(escaped(text), points[node], (0, 0), textcoords="offset points", zorder=4)
+        label.set(path_effects=[withStroke(linewidth=2, foreground="w")], in_layout=False)
+        label.set(fontsize=8 if node in ends else 7, fontweight="bold" if node in ends else "normal")
+        tries = (False, True) if interest[node] == math.inf or not few else (False,)
+        if not any(fits(label, *side, each) for each in tries for side in _SIDES) and node not in ends:
+            label.remove()
+
+
+def _interest(edges: Edges, rates: Floats, best: Ints) -> Floats:
+    """Return the most plays of an edge at each node, or infinity on the best action."""
+    interest = np.zeros(len(edges.nodes))
+    for nodes in edges.tails, edges.heads:
+        np.maximum.at(interest, nodes, rates)
+        interest[nodes[best]] = math.inf
+    return interest

@@ -19,12 +19,12 @@ from ...core.clock import poll
 from ...core.jit import borrow, compiled, jit
 from ...oracles.evidence import Evidence
 from ...oracles.sets.operations import FREE, IN, NO_ACTION, OUT
-from ...oracles.sets.threshold import UNDECIDED, ThresholdOracle
+from ...oracles.sets.threshold import ThresholdOracle
 from ..batch import Batch
 from .cycles import Cycles, suits_cycles
 from .gaps import ActionGap, Actions, Gaps, top_up
 
-_SETTLED, _VIOLATED, _OPEN, _PUT_OFF = range(4)
+_SETTLED, _VIOLATED, _OPEN = range(3)
 _LOW, _HIGH, _LATEST = 0, 1, 2
 _TRIES = 6  # values of λ between two actions, before branching
 _SAME_MULTIPLIER = 1e-9  # f is flat at its minimum, so an error of this share in λ is one of 1e-18 in f.
@@ -49,7 +49,6 @@ class RivalSearch(NamedTuple):
     gaps: Floats
     held: Ints  # the ranks of the latest
     marks: Ints
-    clashing: Ints
 
     def excess(self, slot: int, multiplier: float) -> float:
         """Return f for one of the three actions."""
@@ -71,34 +70,25 @@ class RivalSearch(NamedTuple):
 
 @jit
 def _branch(search: RivalSearch, depth: int, waiting: list[tuple[int, int, int]]) -> None:
-    """Queue parts, each an item fixed in or out, such that none holds both bracketing actions."""
-    search = borrow(search)
-    n_both = 0
+    """Queue two parts, with an item fixed in and out, such that neither holds both bracketing actions."""
+    search, parting = borrow(search), -1
     for slot in range(2):
-        for j in range(search.lengths[slot]):
-            item = search.actions[slot, j]
+        for item in search.actions[slot, : search.lengths[slot]]:
             search.marks[item] += 1
-            if search.marks[item] == 1:
-                search.clashing[n_both], n_both = item, n_both + 1
-    both, parting = search.clashing[:n_both], -1
-    for item in both:
-        parting = max(parting, search.ranks[item] if search.marks[item] == 1 else -1)
-    for item in both:
-        search.marks[item] = 0
-    clash = both[: search.oracle.clash(both, search.ranks)]
-    for item in clash:
-        if search.fixed[item] == FREE:
-            waiting.append((depth, item, OUT))
-    if len(clash) == 0 and parting >= 0:
+    for slot in range(2):
+        for item in search.actions[slot, : search.lengths[slot]]:
+            parting = max(parting, search.ranks[item] if search.marks[item] == 1 else -1)
+            search.marks[item] = 0
+    if parting >= 0:
         waiting.append((depth, search.items[parting], OUT))
         waiting.append((depth, search.items[parting], IN))
 
 
 @jit
-def _settle(search: RivalSearch, root: int, patience: Floats) -> int:
+def _settle(search: RivalSearch, root: int) -> int:
     """Return `_SETTLED` if no rival under ``fixed`` is violated, and `_VIOLATED` if the latest is.
 
-    Otherwise the part is `_OPEN` to branching, or `_PUT_OFF` because ``patience`` ran out.
+    Otherwise the part is `_OPEN` to branching.
     """
     search = borrow(search)
     multiplier, low, high, tries, latest = search.multipliers[root], -1.0, -1.0, 0, search.actions[_LATEST]
@@ -110,9 +100,7 @@ def _settle(search: RivalSearch, root: int, patience: Floats) -> int:
                 gain if search.fixed[item] == FREE else 0.0
             )
             floor -= gain if search.fixed[item] == IN else 0.0
-        length = search.oracle.exceed(search.weights, search.fixed, floor, patience, latest)
-        if length == UNDECIDED:
-            return _PUT_OFF
+        length = search.oracle.exceed(search.weights, search.fixed, floor, latest)
         if length == NO_ACTION:
             return _SETTLED
         gap = search.action_gap.gap(latest[:length]) + search.lift
@@ -156,12 +144,11 @@ def _sweep(
     """
     search = borrow(search)
     lengths, entries, plays, trail = [0][:0], [0][:0], [0.0][:0], [0][:0]
-    left = np.zeros(1)
     for root in range(len(search.items)):
         search.fixed[search.items[root]] = FREE
         waiting = [(0, search.items[root], IN)][: int(wanted[root])]
-        left[0] = patience
-        while len(waiting) > 0 and left[0] >= 0:
+        left = patience
+        while len(waiting) > 0 and left >= 0:
             depth, item, state = waiting.pop()
             while len(trail) > depth:
                 search.fixed[trail.pop()] = FREE
@@ -169,7 +156,7 @@ def _sweep(
             search.fixed[item], outcome = state, _VIOLATED
             while outcome == _VIOLATED:
                 poll()
-                outcome = _settle(search, root, left)
+                outcome = _settle(search, root)
                 if outcome == _VIOLATED:
                     gap, ranks = search.gaps[_LATEST], search.latest_ranks()
                     plays.append(top_up(search.evidence, ranks, gap, search.counts, margin))
@@ -178,11 +165,9 @@ def _sweep(
                         entries.append(search.actions[_LATEST, j])
                     if len(plays) == most:
                         return lengths, entries, plays
-            if outcome == _PUT_OFF:
-                waiting.append((depth, item, state))
             if outcome == _OPEN:
                 _branch(search, depth + 1, waiting)
-                left[0] -= 1
+                left -= 1
         wanted[root] = len(waiting) > 0
     return lengths, entries, plays
 
@@ -242,7 +227,6 @@ def violated_rivals(
         np.zeros(3),
         np.zeros(size + 1, np.int64),
         np.zeros(len(fixed), np.int64),
-        np.zeros(2 * size + 1, np.int64),
     )
     lengths, entries, plays = _sweep(search, wanted, margin, most - len(added), float(patience))
     rivals = cycles.join(gaps.listed(Batch.sized(lengths, entries)))

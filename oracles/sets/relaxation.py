@@ -48,13 +48,9 @@ class Relaxation(NamedTuple):
         """See `Oracle`."""
         return _search(self, weights, fixed, -math.inf, out)
 
-    def exceed(self, weights: Floats, fixed: Signs, floor: float, patience: Floats, out: Ints) -> int:
+    def exceed(self, weights: Floats, fixed: Signs, floor: float, out: Ints) -> int:
         """See `ThresholdOracle`."""
         return _search(self, weights, fixed, floor, out)
-
-    def clash(self, items: Ints, priorities: Ints) -> int:
-        """See `ThresholdOracle`."""
-        return 0
 
 
 def relaxation(A: Floats, b: Floats, fallback: Link) -> Relaxation:

@@ -19,7 +19,6 @@ from ..diagrams.pareto import TOO_MANY_LABELS
 from ..diagrams.searched import SearchedSet
 from ..edges import Edges
 from ..operations import FREE, FRONTIER_EXAMPLE, IN, OUT, Frontier
-from ..threshold import ThresholdOracle
 from .adjacency import adjacency, follow, must_cross, route_edges, topological_order
 from .index_search import route_index_search
 from .path_oracle import PathOracle, path_oracle
@@ -198,23 +197,23 @@ class Paths(SearchedSet):
 
     @cached_property
     def road_arcs(self) -> RoadArcs | None:
-        """The arcs that a path may take, if they form a cycle."""
+        """The arcs that a path may take, if they form a cycle.
+
+        Certificates name nodes by number, and a saved graph keeps only the order of its edges. So the nodes
+        are numbered as they first appear in those arcs.
+        """
         if not self.needs_costs:
             return None
-        (source, target), n_nodes = self._ends, len(self.edges.nodes)
-        starts, heads, edges = adjacency(self.edges, self._kept, against=not self.edges.directed)
-        tails = np.repeat(np.arange(n_nodes), np.diff(starts))
-        useful = (heads != source) & (tails != target)
-        return RoadArcs(tails[useful], heads[useful], edges[useful], n_nodes, source, target)
-
-    @cached_property
-    def threshold_oracle(self) -> ThresholdOracle:
-        """On a large undirected graph, a search by least-cost flows."""
-        from .detours import detours
-
-        return (
-            detours(self) if self.n_items > _SMALL and not self.edges.directed else super().threshold_oracle
-        )
+        items, (source, target) = np.flatnonzero(self._kept), self._ends
+        pairs = np.column_stack([self.edges.tails[items], self.edges.heads[items]])
+        if not self.edges.directed:
+            items, pairs = np.repeat(items, 2), np.hstack([pairs, pairs[:, ::-1]]).reshape(-1, 2)
+        useful = (pairs[:, 1] != source) & (pairs[:, 0] != target)
+        nodes, first = np.unique(pairs[useful], return_index=True)
+        numbers = np.zeros(len(self.edges.nodes), np.int64)
+        numbers[nodes[np.argsort(first)]] = np.arange(len(nodes))
+        tails, heads = numbers[pairs[useful, 0]], numbers[pairs[useful, 1]]
+        return RoadArcs(tails, heads, items[useful], len(nodes), int(numbers[source]), int(numbers[target]))
 
     def pricing_oracles(self, values: Floats, best: Ints) -> Any:
         """Return searches over labels, on a large graph with cycles."""
@@ -259,7 +258,7 @@ class Paths(SearchedSet):
         builder, each_arc = ModelBuilder(), np.arange(len(edges))
         items = builder.add_columns(self.n_items, upper=self._kept, integer=True)
         arcs = builder.add_columns(len(edges), upper=1, integer=True)
-        visits = builder.add_columns(len(nodes), np.isin(nodes, self._ends), 1, integer=True)
+        visits = builder.add_columns(len(nodes), np.isin(nodes, (source, target)), 1, integer=True)
         loads = builder.add_columns(len(edges), upper=self.size)
 
         def balance(totals: Ints, rests: ArrayLike, *parts: tuple[Ints, Ints, int]) -> None:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 
+import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import polyarm as pa
@@ -147,6 +148,33 @@ def test_rounding_does_not_make_a_rival_of_a_tie_or_a_loop(seed):
     bound = pa.sample_bound(pa.SemiBandit(paths, pa.Gaussian(costs, sd=sd), minimize=True), rtol=0.02)
     assert bound.status == "optimal"
     assert bound.verify()
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph])
+@pytest.mark.parametrize("function", [pa.lower_bound, pa.sample_bound])
+def test_a_saved_proof_holds_whatever_the_order_of_the_nodes(as_city, tmp_path, kind, function):
+    rng, graph = np.random.default_rng(0), kind()
+    graph.add_nodes_from(rng.permutation(20).tolist())
+    graph.add_edges_from(nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 4)).to_directed().edges)
+    paths = pa.Paths(graph, 0, 15, zones=[5])
+    env = pa.SemiBandit(paths, pa.Gaussian(rng.uniform(0.1, 1, paths.n_items)), minimize=True)
+    function(env, rtol=0.02).save(tmp_path / "bound.json")
+    saved = pa.load_bound(tmp_path / "bound.json")
+    assert saved.lower > 0
+    assert saved.verify()
+
+
+def test_the_map_names_the_ends_and_no_names_overlap():
+    graph = nx.random_geometric_graph(50, 0.3, seed=1)
+    paths = pa.Paths(nx.relabel_nodes(graph, "Place number {}".format), "Place number 0", "Place number 7")
+    costs = pa.Gaussian(np.random.default_rng(0).uniform(1, 2, paths.n_items))
+    ax = pa.plot_allocation(pa.lower_bound(pa.SemiBandit(paths, costs, minimize=True), rtol=0.1))
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in ax.texts]
+    plt.close(ax.figure)
+    assert [text.get_text() for text in ax.texts[:2]] == ["from Place number 0", "to Place number 7"]
+    assert len(boxes) > 8
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 
 def test_a_hint_cannot_prove_too_few_plays_enough(as_city):

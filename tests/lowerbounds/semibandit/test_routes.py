@@ -4,7 +4,6 @@ import networkx as nx
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.oracles.sets.operations import NO_ACTION
 from polyarm.oracles.sets.routes import paths as paths_module
 from polyarm.oracles.sets.routes import pricing
 
@@ -19,34 +18,6 @@ def answer(oracle, weights, fixed):
     out = np.zeros(oracle.size, np.int64)
     length = oracle.argmax(weights, fixed, out)
     return None if length < 0 else out[:length]
-
-
-@pytest.mark.parametrize("n_edges", [24, 18, 30])
-def test_the_threshold_oracle_matches_enumeration(grid, n_edges):
-    """Also multigraphs with loops and dead ends. Up to half of the edges pay, and so do cycles."""
-    rng = np.random.default_rng(n_edges)
-    paths = (
-        grid
-        if n_edges == 24
-        else pa.Paths([(0, 2), (2, 1), *rng.integers(12, size=(n_edges - 2, 2)).tolist()], 0, 1)
-    )
-    search, out = paths.threshold_oracle, np.zeros(paths.size, np.int64)
-    table = np.array([np.isin(np.arange(n_edges), path) for path in paths])
-    assert search.linked
-    for _ in range(400):
-        weights = rng.uniform(-1, rng.choice([0.1, 0.4, 1]), n_edges).round(rng.choice([1, 9]))
-        fixed = -(rng.random(n_edges) < 0.1).astype(np.int8)
-        fixed[rng.integers(n_edges)] = 1
-        allowed = table[table[:, fixed == 1].all(1) & ~table[:, fixed == -1].any(1)]
-        if not len(allowed):
-            assert search.exceed(weights, fixed, -100.0, np.array([np.inf]), out) == NO_ACTION
-            continue
-        best = (allowed @ weights).max()
-        path = out[: max(0, search.exceed(weights, fixed, best - 1e-7, np.array([np.inf]), out))]
-        assert path in paths
-        assert weights[path].sum() == pytest.approx(best, abs=1e-7)
-        length = search.exceed(weights, fixed, best + 1e-7, np.array([np.inf]), out)
-        assert length == NO_ACTION or weights[out[:length]].sum() == pytest.approx(best)
 
 
 def test_the_pricing_oracles_bracket_the_best_path(grid):
@@ -108,3 +79,5 @@ def test_germany(data):
     routes = pa.lower_bound(pa.load(common | {"actions": {"kind": "paths", "file": file, **ends}}))
     assert routes.status == "optimal"
     assert routes.verify()
+    common |= {"mean_range": [None, None], "actions": {"kind": "paths", "file": file, **ends}}
+    assert 528.1 < pa.lower_bound(pa.load(common)).value < 528.3

@@ -34,8 +34,8 @@ def test_it_matches_enumeration(seed, n_rows, signed, digits):
     best = (points @ weights).max()
     assert np.isin(np.arange(10), out[:length]).astype(int).tolist() in points.tolist()
     assert weights[out[:length]].sum() == pytest.approx(best, abs=1e-11)
-    assert search.exceed(weights, fixed, best + 1e-9, np.zeros(1), out) == NO_ACTION
-    assert search.exceed(weights, fixed, best - 1e-9, np.zeros(1), out) != NO_ACTION
+    assert search.exceed(weights, fixed, best + 1e-9, out) == NO_ACTION
+    assert search.exceed(weights, fixed, best - 1e-9, out) != NO_ACTION
 
 
 def test_a_large_polytope_matches_the_solver_and_has_a_bound():
