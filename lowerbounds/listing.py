@@ -27,12 +27,17 @@ def few_actions(actions: ActionSet) -> Batch | None:
     return actions.prepared[few_actions]  # type: ignore[no-any-return]
 
 
+def random_weights(actions: ActionSet, rng: np.random.Generator) -> Floats:
+    """Return weights for which the oracle is quick, and may give any action."""
+    weights = rng.standard_normal(actions.n_items)
+    return -np.exp(2 * weights) if actions.needs_costs else weights
+
+
 def _never_repeats(actions: ActionSet, draws: int) -> bool:
     """Return whether the best actions for some random weights all differ. It is quicker than listing."""
     rng, seen = np.random.default_rng(0), set[bytes]()
     for drawn in range(1, draws + 1):
-        weights = rng.standard_normal(actions.n_items)
-        seen.add(actions.heaviest(-np.exp(2 * weights) if actions.needs_costs else weights).tobytes())
+        seen.add(actions.heaviest(random_weights(actions, rng)).tobytes())
         if len(seen) < drawn:
             return False
     return True
@@ -53,8 +58,9 @@ def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, 
         clock.check()
         _, _, action, fixed = heapq.heappop(waiting)
         found.append(action)
-        others = np.delete(np.arange(actions.n_items), action)
-        for items, side in (action, IN), (others, OUT):
+        # No route holds another, and its oracle is quick if the links that it must take come first.
+        others = action[:0] if actions.needs_costs else np.delete(np.arange(actions.n_items), action)
+        for items, side in (actions.ordered(action), IN), (others, OUT):
             for item in items[fixed[items] == FREE]:
                 fixed[item] = -side
                 search(fixed)

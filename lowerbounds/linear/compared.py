@@ -19,7 +19,7 @@ from ...oracles.sets.base import ActionSet
 from .. import cutting
 from ..batch import Batch
 from ..exploration.actions import ActionSampleProgram
-from ..listing import best_actions
+from ..listing import best_actions, random_weights
 from ..program import (
     NO_ALTERNATIVES,
     Alternatives,
@@ -160,12 +160,10 @@ class ComparedSumProgram(ComparedProgram):
     def _few(self) -> tuple[LinearProgram, Batch, float] | None:
         """The exact program of the best actions and of some that span all; those latter; and Γ."""
         actions, rng = self.structure.actions, np.random.default_rng(0)
-        if actions.needs_costs:  # Proving that some routes span all would take longest paths.
-            return None
         values, d = -self.means if self.structure.minimize else self.means, actions.n_items
         best, gap = best_actions(actions, values, _ORACLE_CALLS // d + 2)
         items = np.flatnonzero(actions.usable).repeat(_THROUGH)
-        through = [actions.argmax(rng.standard_normal(d), include=[item]) for item in items]
+        through = [actions.argmax(random_weights(actions, rng), include=[item]) for item in items]
         spread = spanning(actions, Batch.of(through))
         design = Design(self.structure, best + spread.without(best))
         few = self.exact(self.structure, self.means, self.lift, design)
@@ -188,10 +186,12 @@ class ComparedSumProgram(ComparedProgram):
             few.sign * self.means,
         )
         s[best] *= -1
-        limits = []
+        limits, actions = [], self.structure.actions
         for slope in np.abs(s).sum() / gap * _SLOPES:
             weights = s + slope * values
-            most = weights[self.structure.actions.heaviest(weights)].sum() - weights[best].sum()
+            # The heaviest route is hard to find, but holds at most all the positive weights.
+            rest = weights.clip(max=0) if actions.needs_costs else weights
+            most = (weights - rest).sum() + rest[actions.heaviest(rest)].sum() - weights[best].sum()
             limits.append(slope / gap + most / gap**2)
         return Separation(NO_ALTERNATIVES, min(floor, 0.5 / min(limits)))
 

@@ -88,6 +88,7 @@ class LinearProgram(Program):
         )
         self.targets = self.gaps[self.rivals] + lift
         self.directions = differences[self.rivals] / self.targets[:, None]
+        self._limited = self.directions.copy()  # as in `Rivals`, for the last allocation that was tried
         self._at_once = max(_AT_ONCE, _PER_DIMENSION * min(space.moves.shape[1], 100))
         self._rates = np.zeros(len(self.gaps))
         low, high = structure.mean_range
@@ -175,6 +176,9 @@ class LinearProgram(Program):
     ) -> Rivals:
         """Return the rivals with the least evidence, and those in ``kept``. ``white`` is a `whitener`."""
         evidence = 0.5 / lengths(self.directions @ white) ** 2
+        if self.structure.has_range:  # The multipliers of an earlier allocation give a floor for this one.
+            with np.errstate(divide="ignore"):
+                evidence = np.maximum(evidence, (0.5 - MARGIN) / lengths(self._limited @ white) ** 2)
         order, most = np.argsort(evidence, kind="stable"), most or self._at_once
         chosen = order[:most] if kept is None else np.union1d(order[:most], kept)
         found = self._against(chosen, white, level)
@@ -200,9 +204,10 @@ class LinearProgram(Program):
             for k in np.flatnonzero((self.limits.stretch(shifts) < 1 + MARGIN) & (evidence < level)):
                 limited = cheapest_within(self.limits, moves, self.space.hidden, directions[k], 1.0)
                 if limited is None:
-                    evidence[k] = math.inf
+                    evidence[k], self._limited[numbers[k]] = math.inf, 0.0
                 else:
                     shifts[k], directions[k] = limited.shifts, limited.direction / limited.gap
+                    self._limited[numbers[k]] = directions[k] @ self.space.moves
                     # A search for the least evidence leaves room for the rounding of the one that checks it.
                     evidence[k] = (0.5 - MARGIN * (level == math.inf)) / np.square(
                         directions[k] @ moves
@@ -247,20 +252,20 @@ class LinearProgram(Program):
         if is_back_end(solver):
             self.method = Program.method
             return False
-        found, loads, stalled = *self._first_guess(tracker), 0
+        found, loads, stalled, room = *self._first_guess(tracker), 0, self._at_once
         while stalled < _MOST_STALLED and tracker.running(_MOST_ROUNDS):
-            dearest, before = np.argsort(-loads, kind="stable")[: self._at_once], tracker.width
+            dearest, before = np.argsort(-loads, kind="stable")[:room], tracker.width
             plays = np.unique(np.concatenate([plays, self.space.spanning, dearest[loads[dearest] > 0]]))
             # While much is missing, a rough solution is quicker, and stays nearer to the final one.
             rough = min(before, 1.0) / 10 if len(self.gaps) > 2 * self._at_once else 0.0
             plays, rates, binding, weights = self._solve_on(plays, found, max(tracker.rtol, rough))
             kept = found.numbers if len(found.numbers) < _MOST_KEPT * self._at_once else binding.numbers
             found = self._offer_rates(tracker, plays, rates, kept)
-            room = self._at_once + len(tracker.history) * self.space.moves.shape[1]
             plays = plays[np.argsort(-rates * self.action_costs[plays], kind="stable")[:room]]
+            room += (1 + 3 * stalled) * self.space.moves.shape[1]
             if (valid := self._confusing(binding.shifts)).any():
                 loads = self.loads(binding.shifts[valid], weights[valid])
-                weights, loads = weights[valid] / loads.max(), loads * (loads > 1)
+                weights = weights[valid] / loads.max()
                 tracker.offer_lower(weights.sum(), Dual(_alternatives(binding.shifts[valid]), weights))
             tracker.record()
             stalled = 0 if tracker.width < 0.99 * before else stalled + 1
