@@ -13,7 +13,9 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
+from ...core.frozen import edited
 from ...envs.correlated import CorrelatedStructure, SumStructure
+from ...envs.means.range import Range
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.sets.base import ActionSet
 from .. import cutting
@@ -166,7 +168,9 @@ class ComparedSumProgram(ComparedProgram):
         through = [actions.argmax(random_weights(actions, rng), include=[item]) for item in items]
         spread = spanning(actions, Batch.of(through))
         design = Design(self.structure, best + spread.without(best))
-        few = self.exact(self.structure, self.means, self.lift, design)
+        with edited(self.structure) as free:  # A range only lowers the constant, and takes long to search.
+            free.mean_range = Range.of((None, None))
+        few = self.exact(free, self.means, self.lift, design)
         return (few, spread, gap) if gap > RANK * np.abs(values).max() else None
 
     def separate(self, primal: Primal, level: float = math.inf) -> Separation:
