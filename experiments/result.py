@@ -13,6 +13,7 @@ from ..core.arrays import Floats, Ints
 from ..core.errors import InputError
 from ..envs.problem import Problem
 from ..lowerbounds.meaning import ASYMPTOTIC_MEANING
+from ..policies.base import named_policies
 from .rounds import Runs
 from .slopes import Constant, late_slopes, late_start
 from .tables import Tabular, render, with_error, write_csv
@@ -124,6 +125,15 @@ class Result(Tabular):
         close = [name for name, each in excess.items() if not each.mean() > half_width(each)]
         return text + f" These runs cannot tell it from {', '.join(close)}." * bool(close)
 
+    @property
+    def caveat(self) -> str:
+        """Which policies take the items to be independent, if they are not. Otherwise it is empty."""
+        if not hasattr(getattr(self.problem, "structure", None), "covariance"):
+            return ""
+        kinds = {label: named_policies().get(label.partition(":")[0]) for label in self.regret}
+        names = ", ".join(label for label, kind in kinds.items() if getattr(kind, "independent_items", False))
+        return names and f"Made for independent items, with no guarantee on these correlated ones: {names}."
+
     def slopes(self, bound: Any) -> "Slopes":
         """Return a table of each policy's late slope over a lower bound's constant C, with its error."""
         return Slopes(self, Constant.of_bound(bound))
@@ -223,7 +233,7 @@ class Result(Tabular):
             ]
             for label, regret in self.regret.items()
         ]
-        return render(headers, rows, style)
+        return render(headers, rows, style) + _under(self.caveat, style)
 
 
 def regret_cells(mean: float, error: float, style: str) -> list[str]:
@@ -269,10 +279,13 @@ class Slopes(Tabular):
             ]
             for label, slopes in result.late_slopes.items()
         ]
-        return render(headers, rows, style) + meaning_of_constant(style)
+        return render(headers, rows, style) + meaning_of_constant(style) + _under(result.caveat, style)
 
 
 def meaning_of_constant(style: str) -> str:
     """Return the line under a table that has a column C."""
-    text = f"C is {ASYMPTOTIC_MEANING}."
-    return {"simple": f"\n\n{text}", "html": f"<p>{html.escape(text)}</p>"}.get(style, "")
+    return _under(f"C is {ASYMPTOTIC_MEANING}.", style)
+
+
+def _under(text: str, style: str) -> str:
+    return {"simple": f"\n\n{text}", "html": f"<p>{html.escape(text)}</p>"}.get(style, "") if text else ""

@@ -106,9 +106,7 @@ class ComparedProgram(Program):
         self.plain.check_alternatives(alternatives)
 
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
-        # Digits of C₀ are wasted where a and b are far apart.
-        rtol = max(tracker.rtol / 2, min(1 - self.least / self.most, 1.0) / 100)
-        inner = Tracker(rtol, None, tracker.max_iterations)
+        inner = Tracker(max(tracker.rtol / 2, self._useful_width), None, tracker.max_iterations)
         try:
             cutting.solve(self.plain, inner, method, solver)
         finally:
@@ -119,6 +117,11 @@ class ComparedProgram(Program):
             if inner.upper_evidence is not None:
                 self._offer_upper(tracker, self.plain.thinned(inner.upper_evidence))
         return True
+
+    @property
+    def _useful_width(self) -> float:
+        """Digits of C₀ are wasted where a and b are far apart."""
+        return (1 - self.least / self.most) / 100
 
     def _offer_upper(self, tracker: Tracker, plain: Primal) -> None:
         rates = self.most * plain.rates
@@ -153,6 +156,7 @@ class ComparedSumProgram(ComparedProgram):
     """
 
     exact: ClassVar[type[LinearProgram]] = LinearProgram
+    _useful_width = 0.05
 
     @classmethod
     def refusal(cls, structure: Any, method: str, solver: str) -> str | None:

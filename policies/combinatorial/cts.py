@@ -74,6 +74,7 @@ class CTS(OraclePolicy):
     """
 
     name = "cts"
+    independent_items = True
     prior_mean: Any = None
     prior_count: float | None = None
 

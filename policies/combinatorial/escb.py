@@ -108,7 +108,7 @@ class ESCBState(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _JointIndex(Policy):
-    takes_exclusion = True
+    takes_exclusion = independent_items = True
     bernoulli: ClassVar[bool] = False
     exploration: str = "log"
 

@@ -126,6 +126,7 @@ class BGCTS(WideDraws):
     """
 
     name = "bg-cts"
+    independent_items = True
     ridge: float = 0.01
 
     def __post_init__(self) -> None:

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from polyarm.lowerbounds import cutting, listing
 from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.dispatch import discover
+from polyarm.lowerbounds.linear import compared
 from polyarm.lowerbounds.program import find_program
 from polyarm.lowerbounds.tracker import Tracker
 
@@ -181,6 +182,31 @@ def test_a_set_that_is_not_listed_gets_an_interval(which, feedback, ends, monkey
         <= bound.upper
         < bound.lower * (100 if feedback == "sum" else 1.6)
     )
+
+
+@either_bound
+@pytest.mark.parametrize("directed", [False, True])
+def test_sums_on_routes_with_cycles_get_a_finite_interval(which, directed, monkeypatch):
+    def env():
+        links = GRID + [(b, a) for a, b in GRID] * directed
+        rewards = pa.Gaussian(np.random.default_rng(0).uniform(0.2, 1, len(links)))
+        return pa.SemiBandit(pa.Paths(links, 0, 8, directed=directed), rewards, True, feedback="sum")
+
+    exact = BOUNDS[which](env())
+    monkeypatch.setattr(listing, "MOST_ACTIONS", 3)
+    monkeypatch.setattr(compared, "_ORACLE_CALLS", 0)
+    bound = BOUNDS[which](env())
+    assert bound.verify()
+    assert 0 < bound.lower <= exact.lower <= exact.upper <= bound.upper < 1000 * exact.upper
+
+
+@pytest.mark.parametrize("actions", [pa.Paths(GRID, 0, 8), pa.MSets(12, 2)], ids=["routes", "subsets"])
+def test_the_best_actions_match_enumeration(actions):
+    values = -np.random.default_rng(0).uniform(0, 1, 12)
+    best, gap = listing.best_actions(actions, values, 7)
+    totals = sorted((values[action].sum() for action in actions), reverse=True)
+    assert [values[action].sum() for action in best] == pytest.approx(totals[:7])
+    assert gap == pytest.approx(totals[0] - totals[7])
 
 
 @either_bound

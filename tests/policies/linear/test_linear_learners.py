@@ -147,6 +147,15 @@ def test_only_learners_that_take_sums_fit_them():
         pa.LinTS().start(SUMS.structure).update(SUMS.best_action, pa.Feedback(SUMS.best_action, [1.0] * 4))
 
 
+def test_a_result_names_the_policies_that_need_independent_items():
+    result = pa.simulate(PAIRS, ["bg-cts", "cts-gaussian"], 10)
+    for table in result, result.slopes(pa.lower_bound(PAIRS)):
+        assert str(table).endswith("no guarantee on these correlated ones: bg-cts.")
+    assert not pa.simulate(pa.SemiBandit(PAIRS.actions, pa.Gaussian(PAIRS.means)), ["bg-cts"], 10).caveat
+    with pytest.raises(pa.InputError, match="needs independent items"):
+        pa.ESCB(exploration="theory").upper_bound(PAIRS)
+
+
 def test_a_sum_has_the_mean_and_the_variance_of_its_items():
     world = pa.SemiBandit(PAIRS.actions, PAIRS.rewards, feedback="sum").world(0, 10)
     totals = [world.step(t, np.array([0, 1])).outcomes[0] for t in range(1, 5000)]
