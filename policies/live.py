@@ -10,19 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core import clock
-from ..core.arrays import Floats, Ints, floats, integer, item_list, require
+from ..core.arrays import Floats, Ints, floats, integer, item_list
 from ..core.compile.link import bind
 from ..core.errors import InputError, NoFeasibleAction
 from ..core.jit import compiled, is_compiled
 from ..core.seeding import policy_rng
 from ..envs.problem import Feedback, Structure
-from ..oracles.indexes.lagrangian import BEST, VALUE
 from ..oracles.sets.operations import NO_ACTION
 from .base import Policy
 from .checked import CheckedCompiledState
 from .layers import estimates
 from .layers.contents import Arrays, contents, fill
+from .layers.deadline import in_time
 from .layers.delay import Pending, late_learner, takes_notes
 from .layers.feedback import (
     FLOAT,
@@ -31,6 +30,7 @@ from .layers.feedback import (
     excluded,
     explain,
     feedback_checks,
+    history,
     item_numbers,
     naming_of,
     vector,
@@ -104,15 +104,16 @@ class _LiveState(NamedTuple):
         items, outcomes, precisions, _ = self.room
         self.state.update(items[:n], Feedback(items[:n], outcomes[:n], precisions[:n], None))
 
-    def learn(self, items: Ints, outcomes: Floats, new: bool) -> int:
-        """Learn from observations, in rounds as full as their order allows. Return the number of rounds."""
+    def learn(self, items: Ints, outcomes: Floats, rounds: Ints, new: bool) -> int:
+        """Learn from observations, and count their rounds. If none are given, they are as full as can be."""
         last_round, n_rounds, n = np.full(len(self.summary.counts), -1), 0, 0
         for k in range(len(items)):
             if new:
                 self.summary.add(items[k], outcomes[k])
             self.put(n, items[k], outcomes[k])
             last_round[items[k]], n = n_rounds, n + 1
-            if k + 1 == len(items) or n == len(self.room.items) or last_round[items[k + 1]] == n_rounds:
+            ends = k + 1 == len(items) or (len(rounds) > 0 and rounds[k + 1] != rounds[k])
+            if ends or n == len(self.room.items) or last_round[items[k + 1]] == n_rounds:
                 self.flush(n)
                 n_rounds, n = n_rounds + 1, 0
         return n_rounds
@@ -169,6 +170,7 @@ class Learner:
         self.structure, self.policy, self.horizon = structure, policy or Policy(), horizon
         self.rounds, self.last_round, self.timed_out = 0, 0, False
         self._summary = estimates.no_summary(structure.n_items)
+        self._last_in_time: Ints | None = None
         self._next_estimate = 1 if structure.estimates_noise else np.inf
         refusal = self.policy.delay_refusal(structure)
         tied = refusal or takes_notes(state)
@@ -196,17 +198,27 @@ class Learner:
     @property
     def counts(self) -> Ints:
         """The number of observations of each item."""
+        self._require_items()
         return self._summary.counts.astype(np.int64)
 
     @property
     def estimates(self) -> Floats:
-        """The mean of all observations of each item, or NaN if it has none."""
-        return estimates.means_of(self._summary)
+        """The mean of each item's observations, or NaN. It leaves out those that the policy forgot."""
+        self._require_items()
+        means = estimates.means_of(self._summary)
+        if (recent := getattr(innermost(self._checked), "remembered", None)) is not None:
+            means[slice(None) if len(recent) == len(means) else self.structure.open_arms] = recent
+        return means
+
+    def _require_items(self) -> None:
+        structure = self.structure
+        if hasattr(structure, "actions") and not (structure.shows_own_items or structure.has_optimiser):
+            raise InputError(f"A {structure.description} shows no item's own outcome.")
 
     @property
     def best_action(self) -> Ints:
         """The best action for the `estimates`, with no exploration. It avoids unseen items if it can."""
-        return estimates.best_action(self.structure, self._summary, _NO_ITEMS)
+        return estimates.best_action(self.structure, self.estimates, _NO_ITEMS)  # type: ignore[return-value]
 
     def select(self, context: Any = None, *, exclude: Any = None, time_limit: float | None = None) -> Ints:
         """Return the next action, as an array of numbers.
@@ -214,21 +226,28 @@ class Learner:
         Parameters
         ----------
         exclude : list, optional
-            The items that are down in this round: their numbers or labels, or a mask. If every action
-            holds one of them, `NoFeasibleAction` is raised.
+            The items that are down in this round: their labels or numbers, or a mask. A whole number is
+            always an item's number. If every action holds one of them, `NoFeasibleAction` is raised.
         time_limit : float, optional
-            After so many seconds a search stops with its best action so far, and sets ``timed_out``.
+            After so many seconds a search or a solver stops with its best action so far, and ``timed_out``
+            is set. With none so far, the choice is `best_action` or, if that needs a search too, the last
+            choice that had a time limit. Only if that is no use does the call wait for a feasible action.
         """
         t, pending = (self.rounds if self.rounds > self.last_round else self.last_round) + 1, self._pending
         if pending is not None and pending.latest:
             pending.set_aside(self._note)
-        if self._plain_arms and context is None and exclude is None and time_limit is None:
+        if exclude is None and context is not None and self.structure.sleeping:
+            context, exclude = None, context
+        down = _NO_ITEMS if exclude is None else excluded(self.structure, exclude)
+        if self._plain_arms and context is None and time_limit is None:
             action = np.empty(1, INT)
-            action[0] = self._live.call("select_arm", (t,))
+            if not len(down):
+                action[0] = self._live.call("select_arm", (t,))
+            elif (arm := (self._awake or self._excluding()).call("select_arm", (t, down))) == NO_ACTION:
+                raise self._blocked(down)
+            else:
+                action[0] = arm
         else:
-            if self.structure.sleeping and exclude is None:
-                context, exclude = None, context
-            down = _NO_ITEMS if exclude is None else excluded(self.structure, exclude)
             arguments = t, self.structure.checked_context(context), down
             chosen = self._choose(*arguments) if time_limit is None else self._in_time(time_limit, *arguments)
             action = self.structure.ordered(chosen)
@@ -249,24 +268,31 @@ class Learner:
             return self._live.call("select", (t, context), context)
         action = self._excluding().call("select", (t, context, down), context)
         if len(action) and action[0] == NO_ACTION:
-            items = item_list(down, "exclude", self.structure.n_choices).tolist()
-            raise NoFeasibleAction(f"There is no feasible action without the items {reprlib.repr(items)}.")
+            raise self._blocked(down)
         return action
 
+    def _blocked(self, down: Ints) -> NoFeasibleAction:
+        items = item_list(down, "exclude", self.structure.n_choices).tolist()
+        return NoFeasibleAction(f"There is no feasible action without the items {reprlib.repr(items)}.")
+
     def _in_time(self, seconds: float, t: int, context: Any, down: Ints) -> Any:
-        chooser = self._excluding().state.awake.twin if len(down) else self._checked
-        work = getattr(innermost(chooser), "work", None)
-        with clock.time_limit(seconds):
-            if work is not None:
-                work.numbers[VALUE] = -np.inf
-            try:
-                self.timed_out = False
-                return self._choose(t, context, down)
-            except clock.TimeUp:
-                self.timed_out = True
-        if work is not None and work.numbers[VALUE] > -np.inf:
-            return work.items(BEST).copy()
-        return estimates.best_action(self.structure, self._summary, down)
+        structure, last = self.structure, self._last_in_time
+        down = item_list(down, "exclude", structure.n_choices)
+
+        def greedy() -> Ints | None:
+            return estimates.best_action(structure, self.estimates, down)
+
+        state = innermost(self._excluding().state.awake.twin if len(down) else self._checked)
+        action, self.timed_out = in_time(seconds, state, lambda: self._choose(t, context, down), greedy)
+        if action is None and last is not None and not np.isin(last, down).any():
+            action = last
+        if action is None:
+            actions = getattr(structure, "actions", None)
+            action = greedy() if actions is None else actions.argmax(np.zeros(actions.n_items), exclude=down)
+        if action is None:
+            raise self._blocked(down)
+        self._last_in_time = np.array(action)
+        return action
 
     def _note(self, action: Ints) -> Floats:
         note = np.zeros(self.structure.n_items)
@@ -284,7 +310,7 @@ class Learner:
             raise InputError(f"update takes the action and Feedback(items, outcomes), not {feedback!r}.")
         items, outcomes, precisions, context = feedback
         pending, late = self._pending, None
-        if round is not None:
+        if round is not None and not (type(round) is int and 0 < round <= self.last_round):
             round = integer(round, "round", least=1, most=self.last_round)
         if pending is not None and (pending.noted or round is not None):
             late = pending.late_round(action, vector(action, INT, "The action"), round)
@@ -341,20 +367,15 @@ class Learner:
             _NOTHING if precisions is None else vector(precisions, FLOAT, "Feedback.precisions"),
         )
 
-    def warm_start(self, items: Any, outcomes: ArrayLike) -> None:
-        """Learn from past observations, oldest first: ``outcomes[k]`` was seen on ``items[k]``.
+    def warm_start(self, items: Any, outcomes: ArrayLike | None = None) -> None:
+        """Learn from past observations, oldest first: a `Log`, or else ``outcomes[k]`` seen on ``items[k]``.
 
-        Items are numbers or labels, in any number. They count as the rounds that it takes to see them.
+        A log is joined to the items by name. Other items are labels or numbers, in any number. Where no
+        rounds are given, observations that follow each other are taken as one round while an action could
+        have that many items, and none repeats.
         """
         self._require_history("start from past observations")
-        items = item_numbers(self.structure, items, "items", self.structure.n_items)
-        values, (low, high) = floats(outcomes, "outcomes"), self.structure.support
-        if len(values) != len(items):
-            raise InputError(
-                f"Got {len(values)} outcomes for {len(items)} items. Pass one for each observation."
-            )
-        require((low <= values) & (values <= high), values, "outcomes", f"lie in [{low:g}, {high:g}]")
-        n_rounds = self._live.call("learn", (items, values, True))
+        n_rounds = self._live.call("learn", (*history(self.structure, items, outcomes), True))
         self.rounds, self.last_round = self.rounds + n_rounds, self.last_round + n_rounds
         if self.structure.estimates_noise:
             self._estimate_noise()
@@ -377,12 +398,9 @@ class Learner:
         self._adopt(self.policy.checked_state(told, self.horizon, rng or policy_rng(0, self.rounds)), told)
 
     def _relearn(self) -> None:
-        """Show a fresh state each item's mean as often as the item was seen, one item after another."""
-        left, means = self.counts, self.estimates
-        while len(items := np.flatnonzero(left)):
-            turns = min(left[items].min(), max(1, 2**20 // len(items)))
-            self._live.call("learn", (np.tile(items, turns), np.tile(means[items], turns), False))
-            left[items] -= turns
+        """Show a fresh state observations with each item's count, mean and variance."""
+        for items, outcomes in estimates.stand_ins(self._summary, self.structure.support):
+            self._live.call("learn", (items, outcomes, _NO_ITEMS, False))
 
     def _estimate_noise(self) -> None:
         sd, self._next_estimate = estimates.noise_of(self._summary), int(_NOISE_STEP * self.rounds) + 1
@@ -428,8 +446,8 @@ class Learner:
             return
         self._require_history("go on from the state that another version of it saved")
         warnings.warn(
-            f"{self.policy.label} was saved by another version of it. It goes on from each item's count and "
-            "mean, so its choices may differ from the original's.",
+            f"{self.policy.label} was saved by another version of it. It goes on from each item's count, "
+            "mean and variance, so its choices may differ from the original's.",
             stacklevel=2,
         )
         self._relearn()

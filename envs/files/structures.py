@@ -7,15 +7,20 @@ from ...core.errors import InputError, unknown
 from ...core.frozen import edited
 from ...oracles.graphs.graph import FeedbackGraph
 from ...oracles.sets.base import ActionSet
+from ..correlated import CorrelatedStructure, SumStructure
 from ..graphs.structure import GraphStructure, VaryingStructure
 from ..means.range import Range
 from ..problem import ESTIMATE, Structure
 from ..replication import ReplicationStructure
 from ..semibandit import SemiBanditStructure
+from ..structured import StructuredBanditStructure
 from ..triggered.cascade import CascadeStructure
 
 _KINDS: dict[str, type[Structure]] = {
     "semi-bandit": SemiBanditStructure,
+    "structured-bandit": StructuredBanditStructure,
+    "correlated": CorrelatedStructure,
+    "sums": SumStructure,
     "graph-bandit": GraphStructure,
     "varying-graph": VaryingStructure,
     "cascade": CascadeStructure,
@@ -29,13 +34,17 @@ def _arguments(kind: str, structure: Any) -> dict[str, Any]:
     if kind == "cascade":
         lists = {"conjunctive": structure.conjunctive, "order": structure.order}
         return {"n_items": structure.n_items, **lists, **_actions(structure.actions)}
+    limits = {"minimize": structure.minimize, "mean_range": structure.mean_range.spec()}
+    if kind in ("correlated", "sums"):
+        return {**_actions(structure.actions), "covariance": structure.covariance.tolist(), **limits}
     noise = {
         "family": structure.family,
         "sd": ESTIMATE if structure.estimates_noise else structure.sd.tolist(),
         "support": Range(*structure.support).spec(),
-        "minimize": structure.minimize,
-        "mean_range": structure.mean_range.spec(),
+        **limits,
     }
+    if kind == "structured-bandit":
+        return {"n_arms": structure.n_items, "means_set": structure.means_set.spec(), **noise}
     if kind == "semi-bandit":
         return _actions(structure.actions) | noise
     if kind == "graph-bandit":
@@ -56,12 +65,15 @@ def describe_structure(structure: Structure) -> dict[str, Any] | None:
         return None
     try:
         return {"kind": kind, "sleeping": structure.sleeping, **_arguments(kind, structure)}
-    except InputError:  # Its actions are defined in Python.
+    except InputError:  # Its actions or its set of means are defined in Python.
         return None
 
 
 def build_structure(table: dict[str, Any], folder: Path) -> Structure:
     """Return the structure that `describe_structure` described."""
+    from pydantic import TypeAdapter
+
+    from .kinds.structured_bandit import AnySet
     from .schema import parse_actions
 
     arguments = dict(table)
@@ -71,6 +83,9 @@ def build_structure(table: dict[str, Any], folder: Path) -> Structure:
     if "actions" in arguments:
         names = names and [tuple(name) if isinstance(name, list) else name for name in names]
         arguments["actions"] = parse_actions(arguments["actions"]).build(folder).actions.named(names)
+    if "means_set" in arguments:
+        means_set = TypeAdapter(AnySet).validate_python(arguments["means_set"])
+        arguments["means_set"] = means_set.build(folder, arguments["n_arms"])
     if "support" in arguments:
         arguments["support"] = Range.of(arguments["support"])
     if "graph" in arguments:

@@ -46,11 +46,18 @@ def reordered(model: LinearModel, order: Ints) -> LinearModel:
     return replace(model, matrix=model.matrix[:, order], lower=lower, upper=upper, integer=integer)
 
 
+class CutShort(TimeUp):
+    """The linear oracle ran out of time. ``items`` is the best action that it had found, or None."""
+
+    def __init__(self, items: Ints | None) -> None:
+        self.items = items
+
+
 def best_point(session: Session, costs: Floats) -> Floats | None:
-    """Return a proved maximiser, or None if there is no point. Missing costs are 0."""
+    """Return a proved maximiser, or None if there is none. Missing costs are 0. `TimeUp` holds any point."""
     solution = session.maximize(np.pad(costs, (0, session.shape[1] - len(costs))))
     if solution.status == "time-limit":
-        raise TimeUp
+        raise TimeUp(solution.x)
     if solution.status not in ("optimal", "infeasible"):
         raise SolverError(f"Solver {session.solver!r} proved no optimum: its status is {solution.status!r}.")
     return solution.x
@@ -85,12 +92,19 @@ class ModelOracle:
         lower, upper = np.where(forced == IN, 1.0, model.lower), np.where(forced == OUT, 0.0, model.upper)
         order = tie_order(weights, len(lower))
         if order is None:
-            self._session.set_bounds(lower, upper)
-            x = best_point(self._session, weights)
-            return None if x is None else np.flatnonzero(x[: len(weights)])
-        session = open_model(reordered(replace(model, lower=lower, upper=upper), order), self._session.solver)
-        x = best_point(session, np.pad(weights, spare)[order])
-        return None if x is None else np.flatnonzero(x[np.argsort(order)[: len(weights)]])
+            session, order = self._session, np.arange(len(lower))
+            session.set_bounds(lower, upper)
+        else:
+            limited = replace(model, lower=lower, upper=upper)
+            session = open_model(reordered(limited, order), self._session.solver)
+
+        def items(x: Floats | None = None) -> Ints | None:
+            return None if x is None else np.flatnonzero(x[np.argsort(order)[: len(weights)]])
+
+        try:
+            return items(best_point(session, np.pad(weights, spare)[order]))
+        except TimeUp as stop:
+            raise CutShort(items(*stop.args)) from None
 
     def argmax(self, weights: Floats, fixed: Signs, out: Ints) -> int:
         """See `Oracle.argmax`."""

@@ -19,7 +19,7 @@ from ..parts.arms import ArmPolicy, ArmSet, Payoff, payoff
 from ..parts.choice import random_below
 from ..parts.optimism import Optimism, optimism
 from .detectors import CUSUM, DetectorBank, PageHinkley
-from .passive import expected_changes
+from .passive import expected_changes, remembered_outcomes
 
 _DETECTORS = {"cusum": CUSUM, "page-hinkley": PageHinkley}
 _THRESHOLD, _ALPHA = 20.0, 0.01
@@ -43,6 +43,11 @@ class CDUCBState(NamedTuple):
     arms: Optimism
     action: Ints
     rng: np.random.Generator
+
+    @property
+    def remembered(self) -> Floats:
+        """Each arm's mean outcome, as far as it is not forgotten; or NaN."""
+        return remembered_outcomes(self.arms, self.payoff)
 
     def select(self, t: int, context: Any) -> Ints:
         arms = self.arms

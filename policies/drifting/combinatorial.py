@@ -79,6 +79,12 @@ class ForgetfulState(NamedTuple):
     kept: Floats
     rng: np.random.Generator
 
+    @property
+    def remembered(self) -> Floats:
+        """Each item's mean outcome, as far as it is not forgotten; or NaN."""
+        means, rule = np.where(self.totals.counts > 0, self.totals.means, math.nan), self.rule
+        return rule.low + (rule.high - rule.low) * means if getattr(rule, "bounded", False) else means
+
     def select(self, t: int, context: Any) -> Ints:
         values = self.values
         self.rule.write(self.totals, self.memory, values, self.rng)
@@ -149,9 +155,8 @@ class _Optimistic(_Forgetful):
         number(self.c, "c", least=0, most=1e100)
 
     def rule(self, structure: Structure) -> tuple[Any, Floats]:
-        return UpperBounds(_unseen(structure)), (-2 if structure.minimize else 2) * math.sqrt(
-            self.c
-        ) * structure.sd
+        widths = 2 * math.sqrt(self.c) * structure.sd
+        return UpperBounds(_unseen(structure)), -widths if structure.minimize else widths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,9 +184,8 @@ class SWCTS(_Forgetful):
 
     def memory(self, structure: Structure, horizon: int | None) -> tuple[Any, float]:
         length = self.window or self.span(structure, horizon, "window")
-        return window(
-            math.ceil(length) if self.window or length < (horizon or 0) else 0, most_shown(structure)
-        ), 0.0
+        rounds = math.ceil(length) if self.window or length < (horizon or 0) else 0
+        return window(rounds, most_shown(structure)), 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,6 +32,11 @@ def expected_changes(given: float | None, horizon: int) -> float:
     return min(horizon, math.ceil(math.log(horizon)) if given is None else given)
 
 
+def remembered_outcomes(arms: Optimism, payoff: Payoff) -> Floats:
+    """Return the mean outcomes behind the arms' mean rewards, and NaN where the count is 0."""
+    return np.where(arms.counts > 0, payoff.sign * (arms.means - payoff.offset), math.nan)
+
+
 @compiled
 class DiscountedState(NamedTuple):
     """In place of discounting every arm, each round weighs 1 / gamma times the one before."""
@@ -45,6 +50,11 @@ class DiscountedState(NamedTuple):
     arms: Optimism
     action: Ints
     rng: np.random.Generator
+
+    @property
+    def remembered(self) -> Floats:
+        """Each arm's mean outcome, as far as it is not forgotten; or NaN."""
+        return remembered_outcomes(self.arms, self.payoff)
 
     def select(self, t: int, context: Any) -> Ints:
         self.action[0] = self.arms.best(math.log(max(self.total[0], 1.0)) * self.weight[0], self.rng)
@@ -125,6 +135,11 @@ class WindowState(NamedTuple):
     arms: Optimism
     action: Ints
     rng: np.random.Generator
+
+    @property
+    def remembered(self) -> Floats:
+        """Each arm's mean outcome, as far as it is not forgotten; or NaN."""
+        return remembered_outcomes(self.arms, self.payoff)
 
     def select(self, t: int, context: Any) -> Ints:
         self.action[0] = self.arms.best(self.level[0], self.rng)

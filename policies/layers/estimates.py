@@ -1,6 +1,7 @@
 """What a live learner has seen of each item, whatever its policy keeps: counts, means and noise."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...envs.semibandit import SemiBanditStructure
 
 # How many observations the spread of all items counts for in the noise of one.
 _PRIOR_WEIGHT = 2.0
+_CHUNK = 2**20
 
 
 @compiled
@@ -53,6 +55,25 @@ def noise_of(summary: Summary) -> Floats:
     return np.sqrt((summary.squares + _PRIOR_WEIGHT * spread) / (freedom + _PRIOR_WEIGHT))
 
 
+def stand_ins(summary: Summary, support: tuple[float, float]) -> Iterator[tuple[Ints, Floats]]:
+    """Yield items and outcomes that have this summary. Items take turns, and each mixes two values evenly.
+
+    On a bounded support the mix is that of its two ends, so Bernoulli outcomes are 0 and 1 again.
+    """
+    (low, high), counts, means = support, np.maximum(summary.counts, 2), np.nan_to_num(means_of(summary))
+    # On a half-line, one large value among equal ones is the mix that never leaves the support.
+    share = (means - low) / (high - low) if high - low < math.inf else 0.5 * (low == -math.inf)
+    n_high = np.rint(share * counts).clip(1, counts - 1)
+    step = np.sqrt(summary.squares / (counts * n_high * (counts - n_high)))
+    above, below, done = means + step * (counts - n_high), means - step * n_high, 0
+    while len(items := np.flatnonzero(summary.counts > done)):
+        turns = np.arange(done, min(summary.counts[items].min(), done + max(1, _CHUNK // len(items))) + 1)
+        is_high = np.diff(turns[:, None] * n_high[items] // counts[items], axis=0) > 0
+        outcomes = np.where(is_high, above[items], below[items]).clip(low, high)
+        yield np.tile(items, len(is_high)), outcomes.ravel()
+        done += len(is_high)
+
+
 def with_noise(structure: Structure, sd: Floats) -> Structure:
     """Return the structure with another noise level."""
     with edited(structure) as result:
@@ -62,21 +83,22 @@ def with_noise(structure: Structure, sd: Floats) -> Structure:
     return result
 
 
-def best_action(structure: Structure, summary: Summary, down: Ints) -> Ints:
-    """Return the best action for the estimates, with as few unseen items as can be, and none of ``down``."""
-    sign, means = -1.0 if structure.minimize else 1.0, means_of(summary)
-    if structure.arms:
+def best_action(structure: Structure, means: Floats, down: Ints) -> Ints | None:
+    """Return the best action for some means, with as few NaNs as can be and none of ``down``; or None."""
+    sign = -1.0 if structure.minimize else 1.0
+    if structure.arms or hasattr(structure, "graph"):
         values = np.nan_to_num(sign * means, nan=-np.finfo(float).max)
         values[down] = -math.inf
         if structure.plain is not None:
             values[np.setdiff1d(np.arange(len(values)), structure.open_arms)] = -math.inf
-        return np.array([values.argmax()])
+        return np.array([values.argmax()]) if values.max() > -math.inf else None
     if not structure.has_optimiser:
         raise InputError(f"A {structure.description} has no oracle that maps estimates to an action.")
     low, high = structure.mean_range
     if not isinstance(structure, SemiBanditStructure):
         values = np.nan_to_num(means.clip(low, high), nan=high if structure.minimize else low)
-        return np.array(structure.optimiser().best(values, np.random.default_rng(0)))
+        action = np.array(structure.optimiser().best(values, np.random.default_rng(0)))
+        return None if np.isin(action, down).any() else action
     values = sign * means.clip(low, high)
     values = np.nan_to_num(values, nan=-2 * np.nansum(abs(values)) or -1.0)
-    return structure.actions.argmax(values, exclude=down)  # type: ignore[return-value]
+    return structure.actions.argmax(values, exclude=down)

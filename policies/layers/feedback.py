@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list
+from ...core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list, require
 from ...core.errors import InputError
 from ...core.jit import compiled
 from ...core.names import Labels
+from ...envs.logs.log import Log
 from ...envs.problem import Structure
 from ...oracles.kernels.arcs import Arcs
 
@@ -130,6 +131,8 @@ def item_numbers(structure: Structure, given: Any, what: str, n_items: int) -> I
     """Return the items that a user gives by their numbers, by their labels, or as a mask."""
     if isinstance(given, Real | str):
         given = [given]
+    elif isinstance(given, tuple) and naming_of(structure).count([given]):
+        raise InputError(f"{what} must be a list of items, but {given} is the name of one. Put it in a list.")
     elif getattr(given, "dtype", None) in (bool, "boolean") or isinstance(given, dict):
         given = naming_of(structure).join(given, what)
     if not hasattr(given, "__len__"):
@@ -142,10 +145,34 @@ def item_numbers(structure: Structure, given: Any, what: str, n_items: int) -> I
     return np.array([numbers[name] for name in names])
 
 
+def history(structure: Structure, items: Any, outcomes: Any) -> tuple[Ints, Floats, Ints]:
+    """Return the items, outcomes and any rounds of a log, or of a user's two lists."""
+    rounds = None
+    if isinstance(items, Log) == (outcomes is not None):
+        raise InputError("warm_start takes either a log, as read_log gives, or items and their outcomes.")
+    if not isinstance(items, Log):
+        numbers = item_numbers(structure, items, "items", structure.n_items)
+    elif hasattr(structure, "actions"):
+        log = items.joined(structure.actions)[0]
+        numbers, outcomes, rounds = log.items, log.outcomes, log.rounds
+    else:
+        numbers, outcomes = naming_of(structure).numbers(items.names, "the log")[items.items], items.outcomes
+    values, (low, high) = floats(outcomes, "outcomes"), structure.support
+    if len(values) != len(numbers):
+        raise InputError(
+            f"Got {len(values)} outcomes for {len(numbers)} items. Pass one for each observation."
+        )
+    require((low <= values) & (values <= high), values, "outcomes", f"lie in [{low:g}, {high:g}]")
+    return np.require(numbers, INT, "CW"), values, np.array([] if rounds is None else rounds, INT)
+
+
 def excluded(structure: Structure, given: Any) -> Ints:
     """Like `item_numbers`, but quick for plain numbers and masks. Numbers may be out of range."""
-    if type(given) is list and set(map(type, given)) <= _WHOLE and (array := np.array(given)).dtype == INT:
-        return array
+    if type(given) is list and _WHOLE.issuperset(map(type, given)):
+        try:
+            return np.array(given, INT)
+        except OverflowError:
+            pass  # The slow conversion names the fault.
     if type(given) is np.ndarray and given.ndim == 1:
         if given.dtype == INT:
             return np.ascontiguousarray(given)

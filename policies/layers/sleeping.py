@@ -2,6 +2,13 @@
 
 A state gets a twin that shares all that it has learnt, and differs only in the part that makes the final
 choice. The twin chooses while something is down, so that other rounds are exactly the policy's own.
+
+A state needs no code here if it has one of these fields:
+
+- ``down``, a mask of all false that its choice respects. The twin has the round's mask in its place.
+- ``optimiser``, which makes its choice.
+- ``scores``, in which a choice leaves a score for each arm, or for each of its listed ``actions``. That is
+  right only if no score depends on which other arms are up.
 """
 
 import copy
@@ -176,7 +183,7 @@ class ByScore(NamedTuple):
     down: Bools
 
     def select(self, t: int, context: Any) -> Ints:
-        action: Ints = self.state.select(t, context)
+        action = np.asarray(self.state.select(t, context))
         if not _holds_any(action, self.down):
             return action
         for k in range(len(self.scores)):
@@ -237,30 +244,45 @@ class _UpActions(ActionSet):
 
 
 class _Lent:
-    """A state written in Python, which is lent another optimiser while it chooses."""
+    """A state written in Python, which is lent another value of one attribute while it chooses."""
 
-    def __init__(self, state: Any, optimiser: Any) -> None:
-        self._state, self._optimiser = state, optimiser
+    def __init__(self, state: Any, name: str, value: Any) -> None:
+        self._state, self._name, self._value = state, name, value
 
     def select(self, t: int, context: Any) -> Any:
-        own, self._state.optimiser = self._state.optimiser, self._optimiser
+        own = getattr(self._state, self._name)
+        setattr(self._state, self._name, self._value)
         try:
             return self._state.select(t, context)
         finally:
-            self._state.optimiser = own
+            setattr(self._state, self._name, own)
+
+
+def _with(state: Any, name: str, value: Any) -> Any:
+    return state._replace(**{name: value}) if hasattr(state, "_replace") else _Lent(state, name, value)
+
+
+def _by_arm(state: Any, scores: Floats, setting: Setting) -> Any:
+    if not setting.structure.arms:
+        raise setting.refusal()
+    arms = Arcs(np.arange(len(scores) + 1), np.arange(len(scores)))
+    return around(ByScore, state, arms, scores, setting.outage.down)
 
 
 @singledispatch
 def twin(part: Any, setting: Setting) -> Any:
     """Return the form of a state, or of a part of one, that avoids the items that are down."""
+    if hasattr(part, "down"):
+        return _with(part, "down", setting.outage.down)
     if hasattr(part, "optimiser"):
-        optimiser = twin(part.optimiser, setting)
-        return part._replace(optimiser=optimiser) if isinstance(part, tuple) else _Lent(part, optimiser)
+        return _with(part, "optimiser", twin(part.optimiser, setting))
     if isinstance(part, tuple) and isinstance(getattr(part, "arms", None), Optimism):
         arms = part.arms  # type: ignore[attr-defined]
         return part._replace(arms=AwakeOptimism(arms, arms.counts, setting.outage.down))  # type: ignore[attr-defined]
     if isinstance(getattr(part, "actions", None), Arcs) and hasattr(part, "scores"):
         return ByScore(part, part.actions, part.scores, setting.outage.down)
+    if hasattr(part, "scores"):
+        return _by_arm(part, part.scores, setting)
     raise setting.refusal()
 
 
@@ -319,12 +341,8 @@ def _(part: CDUCBState, setting: Setting) -> Any:
 
 
 @twin.register
-def _(part: ThompsonState | TSNState | UCBNState, setting: Setting) -> ByScore:
-    if not setting.structure.arms:
-        raise setting.refusal()
-    indexes = part.indexes if isinstance(part, UCBNState) else part.draws
-    arms = Arcs(np.arange(len(indexes) + 1), np.arange(len(indexes)))
-    return ByScore(part, arms, indexes, setting.outage.down)
+def _(part: ThompsonState | TSNState | UCBNState, setting: Setting) -> Any:
+    return _by_arm(part, part.indexes if isinstance(part, UCBNState) else part.draws, setting)
 
 
 @twin.register
@@ -413,6 +431,9 @@ class Excluding(NamedTuple):
             for item in range(len(down)):
                 self.feasible[item] = down[item]
         return self.awake.select_among(t, context, down).copy()
+
+    def select_arm(self, t: int, items: Ints) -> int:
+        return self.select(t, None, items)[0]  # type: ignore[no-any-return]
 
 
 def _no_outage(structure: Structure) -> Outage:

@@ -1,6 +1,11 @@
 import numpy as np
+import pandas as pd
 import polyarm as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polyarm.core.clock import TimeUp
+from polyarm.policies.layers.estimates import Summary, stand_ins
 from polyarm.policies.names import as_policy
 
 DIAMOND = pa.Paths([("s", "a"), ("a", "t"), ("s", "b"), ("b", "t")], "s", "t")
@@ -51,6 +56,47 @@ def test_a_refused_warm_start_changes_nothing(items, outcomes, message):
     assert not learner.counts.any()
 
 
+def test_a_log_is_joined_by_name_and_keeps_its_rounds():
+    rows = [(1, "s", "b", 4.0), (1, "b", "t", 7.0), (2, "s", "a", 1.0), (3, "b", "t", 9.0)]
+    log = pa.read_log(pd.DataFrame(rows, columns=["round", "source", "target", "delay"]))
+    learner = pa.CUCB().start(ROUTES)
+    learner.warm_start(log)
+    assert np.array_equal(learner.estimates, [1, np.nan, 4, 8], equal_nan=True)
+    assert learner.rounds == 3
+    with pytest.raises(pa.InputError, match="either a log"):
+        learner.warm_start([0, 1])
+
+
+@pytest.mark.parametrize("name", ["sw-cucb:window=10", "sw-ucb:window=10"])
+def test_estimates_leave_out_what_the_policy_forgot(name):
+    learner = as_policy(name).start(pa.bandit_structure(3, family="bernoulli", minimize=True))
+    learner.warm_start([2] + [0, 1] * 55, [0] + [0, 1] * 50 + [1, 0.25] * 5)
+    assert np.array_equal(learner.estimates, [1, 0.25, np.nan], equal_nan=True)
+    assert learner.best_action.tolist() == [1]
+    assert learner.counts.tolist() == [55, 55, 1]
+
+
+def test_sums_give_no_estimates_of_items():
+    learner = pa.Random().start(pa.SumStructure(pa.MSets(4, 2, exact=True)))
+    with pytest.raises(pa.InputError, match="no item's own outcome"):
+        _ = learner.estimates
+
+
+@settings(derandomize=True, max_examples=60, database=None, deadline=None)
+@given(
+    st.lists(st.lists(st.integers(0, 9), max_size=9), min_size=1, max_size=4),
+    st.sampled_from([(-np.inf, np.inf), (0, np.inf), (0, 1)]),
+)
+def test_stand_ins_have_the_counts_means_and_variances(samples, support):
+    def summary(samples):
+        return np.array([[len(x), x.sum(), len(x) * x.var() if len(x) else 0] for x in samples]).T
+
+    wanted = summary([np.array(each, float) % (2 if support[1] == 1 else 10) for each in samples])
+    chunks = list(stand_ins(Summary(*wanted), support))
+    shown = [np.concatenate([[], *(x[items == k] for items, x in chunks)]) for k in range(len(samples))]
+    assert summary(shown) == pytest.approx(wanted, abs=1e-9)
+
+
 def test_a_policy_that_needs_its_own_chances_refuses_a_warm_start():
     with pytest.raises(pa.InputError, match="rounds of its own choice"):
         pa.Exp3(gamma=0.1).start(pa.bandit_structure(3, family="bernoulli")).warm_start([0], [1])
@@ -95,3 +141,29 @@ def test_a_decision_that_runs_out_of_time_is_still_an_action():
     assert any(cut)
     assert learner.select(time_limit=1e6) in actions
     assert not learner.timed_out
+
+
+def test_a_solver_that_runs_out_of_time_gives_the_best_point_that_it_has(monkeypatch):
+    structure = pa.SemiBanditStructure(pa.Matchings(3, 3), family="bernoulli")
+    learner = pa.CUCB(solver="highspy:highs").start(structure)
+    learner.warm_start(np.repeat(np.arange(9), 500), np.repeat(np.arange(9) % 4 == 0, 500))
+
+    def stopped(session, costs):
+        raise TimeUp(session.maximize(-costs).x)
+
+    monkeypatch.setattr("polyarm.oracles.sets.modelled.best_point", stopped)
+    action = learner.select(time_limit=1e6)
+    assert learner.timed_out
+    assert action in structure.actions
+    assert learner.estimates[action].sum() == 0
+
+
+def test_with_no_time_a_solver_is_asked_only_for_want_of_any_action():
+    actions = pa.Polytope([[1] * 60, [-1] * 60], [30, -30])
+    learner = pa.CUCB().start(pa.SemiBanditStructure(actions, family="bernoulli"))
+    first = learner.select(time_limit=0)
+    assert learner.timed_out
+    assert np.array_equal(learner.select(time_limit=0), first)
+    assert sorted([*learner.select(exclude=first, time_limit=0), *first]) == list(range(60))
+    with pytest.raises(pa.NoFeasibleAction):
+        learner.select(exclude=range(31), time_limit=0)

@@ -90,6 +90,8 @@ def test_refusals_change_nothing():
         learner.select(exclude=[0, 2])
     with pytest.raises(pa.InputError, match="numbered from 0 to 5"):
         learner.select(exclude=[6])
+    with pytest.raises(pa.InputError, match="Put it in a list"):
+        learner.select(exclude=("s", "a"))
     assert all(np.array_equal(learner.select(exclude=[]), other.select()) for _ in range(20))
     with pytest.raises(pa.InputError, match=r"exp3.* cannot avoid"):
         pa.Exp3(gamma=0.1).start(pa.bandit_structure(3, family="bernoulli")).select(exclude=[0])
@@ -112,3 +114,26 @@ def test_a_python_state_with_an_optimiser_avoids_items():
     learner = Own().start(pa.SemiBanditStructure(pa.MSets(4, 2, exact=True), family="bernoulli"))
     assert sorted(learner.select(exclude=[2])) == [1, 3]
     assert sorted(learner.select()) == [2, 3]
+
+
+@pytest.mark.parametrize("field", ["down", "scores"])
+def test_a_python_state_with_a_mask_or_with_scores_avoids_arms(field):
+    class Highest:
+        def __init__(self, rng):
+            self.rng = rng
+            setattr(self, field, np.zeros(4, bool if field == "down" else float))
+
+        def select(self, t, context):
+            if field == "down":
+                return [np.flatnonzero(~self.down)[-1]]
+            self.scores[:] = range(4)
+            return [3]
+
+    class Own(pa.Policy):
+        takes_exclusion = True
+
+        def state(self, structure, horizon, rng):
+            return Highest(rng)
+
+    learner = Own().start(pa.bandit_structure(4, family="bernoulli"))
+    assert [learner.select(exclude=down)[0] for down in ([3, 2], [], [3], [0])] == [1, 3, 2, 3]

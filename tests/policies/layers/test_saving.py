@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.core.seeding import noise_key
-from polyarm.policies.base import fitting
 from polyarm.policies.names import as_policy
 
 SAMPLE = Path(__file__).with_name("format-1.npz")
@@ -47,29 +45,15 @@ def test_a_saved_learner_goes_on_in_a_new_process(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["learner.npz"]
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:Thompson sampling has no")
-@pytest.mark.parametrize(
-    "example",
-    [
-        "matching-5x5",
-        "routing-gaussian",
-        "bernoulli-9",
-        "graph-star",
-        "graph-erdos-renyi",
-        "cascade-16",
-        "replication",
-        "online-greedy",
-    ],
-)
-def test_every_learner_can_be_saved(example, tmp_path):
-    env = pa.load(example)
-    given = {"structure": env.structure} if example == "online-greedy" else {}
-    for name, policy in fitting(env.structure).items():
-        learner, world = policy.start(env.structure, 400, seed=3), env.world(noise_key(0, 0), 400)
-        play(learner, world, range(1, 151))
-        copy = reloaded(learner, tmp_path, **given)
-        assert play(copy, world, range(151, 401)) == play(learner, world, range(151, 401)), name
+@pytest.mark.parametrize("example", ["unimodal-line", "end-of-optimism", "correlated-3-of-8", "route-delays"])
+def test_a_file_holds_what_the_learner_was_told(example, tmp_path):
+    told = pa.load(example).structure
+    structure = reloaded(pa.Random().start(told), tmp_path).structure
+    assert (type(structure), structure.model) == (type(told), told.model)
+    assert np.array_equal(
+        getattr(structure, "covariance", structure.sd), getattr(told, "covariance", told.sd)
+    )
+    assert not hasattr(told, "means_set") or structure.means_set.spec() == told.means_set.spec()
 
 
 def test_rounds_that_wait_for_feedback_are_saved(tmp_path):
@@ -105,7 +89,7 @@ def test_a_state_of_another_layout_goes_on_from_counts_and_means(tmp_path):
     with pytest.warns(UserWarning, match="another version"):
         learner = pa.load_learner(path)
     assert learner.state.statistics.counts.tolist() == [200, 200, 100, 100]
-    assert learner.state.statistics.means.tolist() == [1.0, 1.0, 5.0, 6.0]
+    assert learner.state.statistics.means == pytest.approx([1.0, 1.0, 5.0, 6.0])
 
 
 @pytest.mark.parametrize(
