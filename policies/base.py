@@ -89,8 +89,9 @@ class Policy:
             raise InputError(f"start takes a Structure, such as env.structure, not {structure!r}.")
         self.require_fit(structure)
         horizon = None if horizon is None else integer(horizon, "horizon", least=1)
-        rng = policy_rng(checked_seed(seed), integer(run, "run"))
-        return Learner(self.checked_state(structure, horizon, rng), structure, self, horizon)
+        seeds = checked_seed(seed), integer(run, "run")
+        state = self.checked_state(structure, horizon, policy_rng(*seeds))
+        return Learner(state, structure, self, horizon, seeds)
 
     @property
     def copyable(self) -> bool:

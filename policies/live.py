@@ -160,15 +160,23 @@ class Learner:
         Whether the last choice with a time limit was cut short.
     sd : array
         The noise level that the policy uses: the structure's, or the estimate.
+    seeds : (int, int)
+        The seed and the run that it was started with. A copy starts with them too, as a state may draw its
+        shape at random.
     state
         The policy's own statistics.
     """
 
     def __init__(
-        self, state: Any, structure: Structure, policy: Policy | None = None, horizon: int | None = None
+        self,
+        state: Any,
+        structure: Structure,
+        policy: Policy | None = None,
+        horizon: int | None = None,
+        seeds: tuple[int, int] = (0, 0),
     ) -> None:
         self.structure, self.policy, self.horizon = structure, policy or Policy(), horizon
-        self.rounds, self.last_round, self.timed_out = 0, 0, False
+        self.rounds, self.last_round, self.timed_out, self.seeds = 0, 0, False, seeds
         self._summary = estimates.no_summary(structure.n_items)
         self._last_in_time: Ints | None = None
         self._next_estimate = 1 if structure.estimates_noise else np.inf
@@ -457,14 +465,17 @@ class Learner:
 
         # A compiled state holds addresses, so its copy is made by starting again and filling in the numbers.
         restarts = is_compiled(self._checked) and type(self.policy) is not Policy
-        start = self.structure, cloudpickle.dumps(self.policy), self.horizon
+        start = self.structure, cloudpickle.dumps(self.policy), self.horizon, self.seeds
         return _copy, (None if restarts else self._checked, *start, self.snapshot(with_state=restarts))
 
 
-def _copy(state: Any, structure: Structure, packed: bytes, horizon: int | None, arrays: Arrays) -> Learner:
+def _copy(
+    state: Any, structure: Structure, packed: bytes, horizon: int | None, seeds: Any, arrays: Arrays
+) -> Learner:
     policy: Policy = pickle.loads(packed)
-    learner = (
-        policy.start(structure, horizon) if state is None else Learner(state, structure, policy, horizon)
-    )
+    if state is None:
+        learner = policy.start(structure, horizon, seeds[0], run=seeds[1])
+    else:
+        learner = Learner(state, structure, policy, horizon, seeds)
     learner.restore(arrays, with_state=state is None)
     return learner

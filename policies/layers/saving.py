@@ -40,6 +40,7 @@ def save_learner(learner: Learner, path: str | os.PathLike[str]) -> None:
         "polyarm": version("polyarm"),
         "policy": {"name": policy.label.partition(":")[0], "parameters": _parameters(policy)},
         "horizon": learner.horizon,
+        "seeds": learner.seeds,
         "outline": _outline(structure),
         "structure": describe_structure(structure),
     }
@@ -85,7 +86,8 @@ def load_learner(
                 if header["structure"] is None:
                     raise InputError("No file can hold this learner's structure. Pass it as structure=.")
                 structure = build_structure(header["structure"], path.parent)
-            learner = _policy(header["policy"], policy).start(structure, header["horizon"])
+            seed, run = header.get("seeds", (0, 0))
+            learner = _policy(header["policy"], policy).start(structure, header["horizon"], seed, run=run)
             if _outline(structure) != header["outline"]:
                 raise InputError(f"It was saved for {header['outline']}, not for {_outline(structure)}.")
             learner.restore(arrays)

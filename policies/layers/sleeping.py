@@ -341,8 +341,13 @@ def _(part: CDUCBState, setting: Setting) -> Any:
 
 
 @twin.register
-def _(part: ThompsonState | TSNState | UCBNState, setting: Setting) -> Any:
-    return _by_arm(part, part.indexes if isinstance(part, UCBNState) else part.draws, setting)
+def _(part: ThompsonState | TSNState, setting: Setting) -> Any:
+    return _by_arm(part, part.draws, setting)
+
+
+@twin.register
+def _(part: UCBNState, setting: Setting) -> ByScore:
+    return ByScore(part, part.estimates.entries, part.indexes, setting.outage.down)
 
 
 @twin.register

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,15 @@ def test_a_file_holds_what_the_learner_was_told(example, tmp_path):
     assert not hasattr(told, "means_set") or structure.means_set.spec() == told.means_set.spec()
 
 
+def test_a_state_whose_shape_was_drawn_at_random_is_saved_and_copied(tmp_path):
+    structure = pa.load("routing-gaussian").structure
+    learners = [pa.Fixed().start(structure, seed=seed, run=run) for seed in range(4) for run in range(2)]
+    assert len({len(learner.select()) for learner in learners}) > 1
+    for learner in learners:
+        for other in reloaded(learner, tmp_path), deepcopy(learner):
+            assert np.array_equal(other.select(), learner.select())
+
+
 def test_rounds_that_wait_for_feedback_are_saved(tmp_path):
     learner = pa.Exp3(gamma=0.3).start(pa.bandit_structure(3, family="bernoulli"))
     arms = [learner.select().tolist() for _ in range(6)]
@@ -75,6 +85,25 @@ def test_the_first_format_opens_and_goes_on():
     assert learner.estimates.tolist() == [1.0, 1.0, 5.0, 6.0]
     assert [learner.structure.actions.labels[item] for item in learner.select()] == [("s", "a"), ("a", "t")]
     assert learner.last_round == 301
+
+
+def fixed_rounds(learner, rounds):
+    """Play with outcomes that need no random numbers, and with an item down if the policy can avoid one."""
+    actions = []
+    for t in rounds:
+        action = learner.select(exclude=[t % 5] * learner.policy.takes_exclusion)
+        learner.update(action, pa.Feedback(action, (t * 7 + 3 * action) % 10 < 2 * action + 1))
+        actions.append(sorted(action.tolist()))
+    return actions
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["cts", "sw-cucb", "exp3"])
+def test_stored_learners_make_the_choices_that_their_originals_made(name):
+    """If a state's arrays or its use of random numbers change, this asks for a migration."""
+    learner = pa.load_learner(SAMPLE.with_name(f"format-1-{name}.npz"))
+    expected = json.loads(SAMPLE.with_name("format-1-choices.json").read_text())[name]
+    assert fixed_rounds(learner, range(60, 100)) == expected
 
 
 def rewritten(path, change):
