@@ -35,7 +35,7 @@ def cases(seed):
     """Yield each case's name, its problem, and the speed-up that is wanted."""
     rng = np.random.default_rng(seed)
     for name in EXAMPLES:
-        env, target = pa.load(name), 100 if name == "matching-25x25" else 200
+        env, target = pa.load(name), 200
         means = rng.uniform(0.1, 0.9, env.actions.n_items)
         yield name, env, target
         yield f"{name}, random means", pa.SemiBandit(env.actions, pa.Bernoulli(means)), target

@@ -33,8 +33,10 @@ def rows():
     yield compared("3×3 matching, gaps from 1", matching, "cucb", 50_000, 20)
     for method in ("socp", "bundle", "glpg"):
         yield compared("3×3 matching, gaps from 1", matching, "cucb", 50_000, 2, f"ossb:method={method}")
-    for name in ("16-of-50", "paths-190", "trees-190"):
-        yield compared(name, pa.load(name), "cucb", 10_000, 1)
+    for name in ("16-of-50", "paths-190", "trees-190", "matching-gaussian", "routing-gaussian"):
+        yield compared(name, pa.load(name), "escb", 100_000, 3)
+    rare = pa.Bandit(pa.Bernoulli([0.002, 0.005, 0.005, 0.5]), minimize=True)
+    yield compared("costs of 0.002, 0.005, 0.005 and 0.5", rare, "kl-ucb", 100_000, 100)
     graph = pa.GraphBandit(
         rng.integers(200, size=(1000, 2)), pa.Bernoulli(rng.uniform(0.1, 0.7, 200)), directed=True
     )

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import cvxpy as cp
+import highspy
 import numpy as np
 from measure import Row, cpu_seconds, report
 from polyarm import oracles
@@ -29,6 +30,18 @@ def resolves():
     def each(solve):
         return cpu_seconds(lambda: list(map(solve, costs))) / SOLVES
 
+    bare, columns = highspy.Highs(), np.arange(10, dtype=np.int32)
+    bare.silent()
+    variables = bare.addVariables(10, ub=1)
+    bare.addConstrs(matrix @ variables <= 1)
+
+    def unchecked(values):
+        bare.changeColsCost(10, columns, -values)
+        bare.run()
+        return bare.getSolution().col_value
+
+    checked = each(open_model(builder.build(), "highspy:highs").maximize)
+    yield Row("highspy:highs", "checked re-solve, 10×10 LP", checked, each(unchecked), "bare HiGHS")
     baseline = each(plain)
     for solver in SOLVERS:
         if solver != "ortools:cp-sat":

@@ -20,7 +20,7 @@ from ..batch import Batch
 from ..items import UNSEEN, RivalProgram
 from ..program import NO_ALTERNATIVES, Alternatives, Dual, Primal, Separation, register_program
 from ..proof import demand
-from ..semibandit.cycles import Cycles, suits_cycles
+from ..semibandit.cycles import Cycles, near_ties, suits_cycles
 from ..semibandit.gaps import Optimum
 from ..tracker import Tracker
 
@@ -172,7 +172,8 @@ class SampleProgram(RivalProgram):
         """The search over single cycles, its items by rank, and their multipliers, if it is the quicker."""
         actions, optimum, contested = self.structure.actions, self.optimum, np.isfinite(self.gaps)
         items = np.argsort(self.gaps, kind="stable")[: contested.sum()]
-        if self.evidence.quadratic or not suits_cycles(actions, self.gaps[items], optimum.scale):
+        suited = suits_cycles(actions, len(items)) and not near_ties(self.gaps[items], optimum.scale)
+        if self.evidence.quadratic or not suited:
             return None
         graph = exchanges(actions, optimum.values, optimum.best, contested & ~self.search.differences.inside)
         if graph is None or graph.leaving is None:

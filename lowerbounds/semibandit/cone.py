@@ -10,6 +10,8 @@ from ...oracles.sets.exchange_graph import ExchangeGraph
 from ..batch import Batch
 from .gaps import Actions, Gaps, Plays
 
+_HARMLESS = 1e-6  # an imbalance, as a share of a typical flow
+
 
 class Scaled(NamedTuple):
     """A cone with its amounts in their typical sizes, its costs in ``unit``, and rows of entries near 1."""
@@ -73,7 +75,7 @@ class Circulations(Cone):
         self.amounts = variances / (self.slacks + gaps.lift) / (self.slacks + gaps.lift)
 
     def plays(self, amounts: Floats) -> Plays:
-        lengths, arcs, rates = self.graph.cycles(amounts)
+        lengths, arcs, rates = self.graph.cycles(_conserved(self.graph, amounts))
         cycles, best, d = Batch.sized(lengths, arcs), self.gaps.optimum.best, len(self.gaps.ranks)
         if self.graph.leaving is None or not len(rates):
             return Plays(self.gaps.cheapest(cycles.renumber(self.ranks)), rates)
@@ -82,6 +84,27 @@ class Circulations(Cone):
             kept + cycles.renumber(self.graph.items).matrix(d) - cycles.renumber(self.graph.leaving).matrix(d)
         )
         return Plays(self.gaps.listed(Batch(*arcs_in(held))), rates)
+
+
+def _conserved(graph: ExchangeGraph, flows: Floats) -> Floats:
+    """Return flows whose imbalance has been moved onto the largest of them, along a spanning forest.
+
+    A near-tie has a huge flow, whose slight imbalance would swallow whole cycles of the others.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import minimum_spanning_tree
+    from scipy.sparse.linalg import spsolve
+
+    imbalance = graph.balance @ flows
+    if not np.abs(imbalance).max(initial=0.0) > _HARMLESS * np.median(flows):
+        return flows
+    order, n_nodes = np.argsort(-flows), int(graph.tails[-1]) + 1
+    tails, heads = graph.tails[order], graph.heads[order]
+    places = np.unique(tails * n_nodes + heads, return_index=True)[1]  # the largest of parallel arcs
+    forest = minimum_spanning_tree(csr_array((places + 1.0, (tails[places], heads[places])), (n_nodes,) * 2))
+    arcs, flows = order[forest.data.astype(np.int64) - 1], flows.copy()
+    flows[arcs] -= spsolve(graph.balance[:, arcs], imbalance)
+    return flows
 
 
 def circulations(gaps: Gaps) -> Circulations | None:

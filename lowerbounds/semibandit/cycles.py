@@ -220,11 +220,17 @@ class Cycles:
         self.roots = np.argsort(ranks)[-len(smallest) :].copy()
 
     def violated(
-        self, counts: Floats, multipliers: Floats, own: Floats, margin: float, most: int = -1
+        self,
+        counts: Floats,
+        multipliers: Floats,
+        own: Floats,
+        margin: float,
+        most: int = -1,
+        skipped: int = 0,
     ) -> tuple[Batch, Floats, Bools]:
         """Top up ``counts`` like `violated_rivals`. Return the cycles, their plays, and what is unsettled.
 
-        ``own`` is a good λ for each rank, or 0.
+        ``own`` is a good λ for each rank, or 0. The first ``skipped`` ranks are left unsettled.
         """
         graph, n_nodes, n_arcs = self.graph, int(self.graph.tails[-1]) + 1, len(self.ranks)
         search = CycleSearch(
@@ -250,9 +256,11 @@ class Cycles:
         )
         (banded, tops, shared), unsettled = self._bands(own, n_nodes), np.ones(len(counts), np.bool_)
         turns, least = np.append(banded, np.arange(len(counts))), self.smallest[0] / 4
+        unsettled[:skipped] = False
         lengths, entries, plays = _sweep(
             search, self.roots, turns, tops, shared, least, margin, most, unsettled
         )
+        unsettled[:skipped] = True
         return Batch.sized(lengths, entries), np.array(plays), unsettled
 
     def _bands(self, own: Floats, n_nodes: int) -> tuple[Ints, Ints, Floats]:
@@ -265,6 +273,11 @@ class Cycles:
         return ranks, np.searchsorted(bands, bands[ranks], "right") - 1, _MULTIPLIER_BAND ** cells[ranks]
 
 
-def suits_cycles(actions: ActionSet, smallest: Floats, scale: float) -> bool:
-    """Return whether unions of cycles would slow the linear oracle, and the gaps keep enough digits."""
-    return actions.has_many_exchanges and len(smallest) > _FEW_ITEMS and smallest[0] > _CLEAR_GAP * scale
+def suits_cycles(actions: ActionSet, n_items: int) -> bool:
+    """Return whether unions of cycles would slow the linear oracle."""
+    return actions.has_many_exchanges and n_items > _FEW_ITEMS
+
+
+def near_ties(smallest: Floats, scale: float) -> int:
+    """Return how many of the first ranks have gaps with too few digits for this search."""
+    return int(smallest.searchsorted(_CLEAR_GAP * scale, "right"))

@@ -21,7 +21,7 @@ from ...oracles.evidence import Evidence
 from ...oracles.sets.operations import FREE, IN, NO_ACTION, OUT
 from ...oracles.sets.threshold import ThresholdOracle
 from ..batch import Batch
-from .cycles import Cycles, suits_cycles
+from .cycles import Cycles, near_ties, suits_cycles
 from .gaps import ActionGap, Actions, Gaps, top_up
 
 _SETTLED, _VIOLATED, _OPEN = range(3)
@@ -200,12 +200,13 @@ def violated_rivals(
         (gaps.smallest + gaps.lift) / 2 if multipliers is None else multipliers,
     )
     cycles, added, wanted = gaps.listed(Batch.of()), np.zeros(0), np.ones(len(gaps), np.bool_)
-    if suits_cycles(gaps.actions, gaps.smallest, gaps.optimum.scale) and (graph := gaps.exchanges):
+    if suits_cycles(gaps.actions, len(gaps)) and (graph := gaps.exchanges):
         finder = Cycles(
             graph, np.append(gaps.ranks, -1)[graph.items], gaps.evidence, gaps.smallest, gaps.lift
         )
         own = 1 / gaps.tangents(gaps.witnesses, counts).multipliers
-        ranks, added, wanted = finder.violated(counts, multipliers, own, margin, most)
+        skipped = near_ties(gaps.smallest, gaps.optimum.scale)
+        ranks, added, wanted = finder.violated(counts, multipliers, own, margin, most, skipped)
         cycles = gaps.cheapest(ranks)
         if len(added) == most:
             return Violated(cycles, added, False)

@@ -14,7 +14,9 @@ from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.semibandit import newton
 from polyarm.lowerbounds.semibandit.bounds import Bounds
 from polyarm.lowerbounds.semibandit.caratheodory import fewest
+from polyarm.lowerbounds.semibandit.cone import circulations
 from polyarm.lowerbounds.semibandit.gaps import Gaps, Optimum, Plays
+from polyarm.lowerbounds.semibandit.newton import solve
 from polyarm.lowerbounds.semibandit.separation import violated_rivals
 from polyarm.lowerbounds.tracker import Tracker
 from scipy.optimize import brentq
@@ -252,8 +254,33 @@ def test_the_reduction_keeps_the_counts_at_no_greater_cost():
     spread = Plays(every, np.random.default_rng(0).random(24)).take(every.gaps > 0)
     few = fewest(gaps, spread)
     assert len(few.rates) <= len(gaps)
-    assert gaps.counts(*few) == pytest.approx(gaps.counts(*spread))
+    assert (gaps.counts(*few) >= gaps.counts(*spread) * (1 - 1e-12)).all()
     assert few.cost <= spread.cost * (1 + 1e-9)
+
+
+def nearly_tied(gap):
+    means = np.random.default_rng(0).uniform(0.1, 0.9, (9, 9)) + np.eye(9)
+    means[0, 1], means[1, 0] = means[0, 0] - gap, means[1, 1]
+    return pa.SemiBandit(pa.Matchings(9, 9), pa.Gaussian(means.ravel(), sd=0.5))
+
+
+def test_the_huge_flow_of_a_near_tie_swallows_no_other_play():
+    gaps = gaps_of(nearly_tied(1e-5))
+    cone = circulations(gaps)
+    rivals = gaps.witnesses
+    flows = solve(gaps, rivals, cone, None, 1.0, 1e-9).amounts
+    wanted = (cone.matrix @ flows)[: len(gaps)]
+    flows[flows.argmax()] *= 1 + 1e-6
+    assert gaps.counts(*cone.plays(flows)) == pytest.approx(wanted, rel=1e-4)
+
+
+@pytest.mark.parametrize("gap", [1e-5, 1e-8])
+def test_near_ties_in_a_large_matching(gap):
+    # The one swap needs 2·2σ²/gap² observations of its two items, and outweighs all other rivals.
+    bound = pa.lower_bound(nearly_tied(gap))
+    assert bound.status == "optimal"
+    assert bound.value == pytest.approx(1 / gap, rel=2e-3)
+    assert bound.verify()
 
 
 @pytest.mark.parametrize("name", ["gaussian-matching-4x4", "bernoulli-matching-5x3", "bernoulli-ring-routes"])
