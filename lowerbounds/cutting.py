@@ -6,9 +6,11 @@ adds alternatives.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..oracles.graphs.covering import CoveringProgram
 from .batch import Batch
 from .program import NO_ALTERNATIVES, Dual, Primal, Program, Separation
@@ -17,6 +19,7 @@ from .tracker import Tracker
 _MOST_ROUNDS = 1000
 _MOST_STALLED = 20  # rounds in which neither end moves
 _MOST_IDLE = 6  # An alternative is dropped after so many rounds without weight.
+_NEGLIGIBLE = 1e-11
 _VIOLATED = 1 - 1e-10  # A solver cannot see a smaller violation.
 
 
@@ -42,8 +45,9 @@ def cutting_planes(program: Program, tracker: Tracker, solver: str) -> None:
         actions += tracker.upper_evidence.actions.without(actions)
     idle, stalled = np.zeros(len(alternatives.items)), 0
     while stalled < _MOST_STALLED and tracker.running(_MOST_ROUNDS):
-        before, master = tracker.width, CoveringProgram(program.divergences(actions, alternatives), solver)
-        rates, weights, _, _ = master.solve(program.costs(actions), np.ones(len(idle)))
+        before, costs = tracker.width, program.costs(actions)
+        master = CoveringProgram(_rounded(program.divergences(actions, alternatives), costs), solver)
+        rates, weights, _, _ = master.solve(costs, np.ones(len(idle)))
         columns = offer_dual(program, tracker, Dual(alternatives, weights)).without(actions)
 
         # A cut between the vertex and the best feasible point is deeper than one at the vertex.
@@ -64,6 +68,16 @@ def cutting_planes(program: Program, tracker: Tracker, solver: str) -> None:
             np.append(idle[kept], np.zeros(len(cuts.items))),
         )
         actions += columns
+
+
+def _rounded(divergences: Any, costs: Floats) -> Any:
+    """Drop the entries that are negligible for their cost, on which solvers can fail. Offers count them."""
+    matrix = divergences.tocoo(copy=True)
+    values, largest = matrix.data / np.maximum(costs[matrix.row], 1e-100), np.zeros(matrix.shape[1])
+    np.maximum.at(largest, matrix.col, values)
+    matrix.data[values < _NEGLIGIBLE * largest[matrix.col]] = 0.0
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def offer_primal(program: Program, tracker: Tracker, primal: Primal) -> Separation:

@@ -22,7 +22,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.errors import InputError, unknown
+from ..core.errors import InputError, SolverError, unknown
 from ..oracles.backends import check_solver
 from . import cutting
 from .batch import Batch
@@ -31,7 +31,7 @@ from .certificate import ProgramCertificate
 from .horizon import horizon_bound
 from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of, quickest
 from .proof import Allocation
-from .result import LowerBound
+from .result import CROSSING, LowerBound
 from .tracker import Tracker
 
 F = TypeVar("F", bound=Callable[..., LowerBound])
@@ -67,6 +67,8 @@ def program_bound(
         program = program_of(problem, name, lift)
         with tracker.aiming(program.aim):
             cutting.solve(program, tracker, method, solver)
+    if tracker.lower > tracker.upper * (1 + CROSSING):
+        raise SolverError(f"Rounding made the ends {tracker.lower:.6g} and {tracker.upper:.6g} cross.")
     dual = tracker.lower_evidence or Dual(NO_ALTERNATIVES, nothing)
     primal, details = Primal(Batch.of(), nothing), {}
     allocation: Allocation = []

@@ -16,6 +16,9 @@ from .report import as_html, as_text
 
 Status = Literal["optimal", "inexact", "time-limit", "iteration-limit", "interrupted", "infinite"]
 
+CROSSING = 1e-4
+"""Rounding alone cannot put a lower end above an upper end by this share."""
+
 FORMAT = "polyarm-bound/2"
 """The name and version of the file that `LowerBound.save` writes."""
 
@@ -133,6 +136,7 @@ class LowerBound:
             raise CertificateError(
                 f"The certificate fails: it does not fit this problem ({error})."
             ) from error
+        demand(self.lower <= self.upper * (1 + CROSSING), "its lower end is above its upper end")
         demand(self.lower <= proved.lower * (1 + share), _short("lower", proved.lower, self.lower))
         demand(
             math.isclose(self.upper, proved.upper, rel_tol=share), _short("upper", proved.upper, self.upper)

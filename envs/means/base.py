@@ -55,6 +55,11 @@ class MeansSet(Frozen, ABC):
         return []
 
     @property
+    def branching(self) -> bool:
+        """Whether `region` may hold more than the set, so that a search needs its `branches`."""
+        return type(self).branches is not MeansSet.branches
+
+    @property
     def members(self) -> Sequence["MeansSet"]:
         """The sets of which this one is the union. Only they need a `region`."""
         return (self,)

@@ -56,6 +56,8 @@ class Linear(MeansSet):
         spanning, others = np.split(qr(self.span.T, mode="r", pivoting=True)[1], [self.span.shape[1]])
         combinations = np.zeros((n_arms, n_arms))
         combinations[:, spanning] = self.span @ np.linalg.inv(self.span[spanning])
+        # Rounding must not pass for a coefficient: beside arms that are held fixed it would be the only one.
+        combinations[np.abs(combinations) < 1e-12] = 0.0
         region = Region.equal((np.eye(n_arms) - combinations)[others])
         if self.radius is None:
             return region

@@ -16,9 +16,9 @@ from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...envs.means.base import MeansSet
 from ...envs.structured import StructuredBanditStructure
-from ...oracles.regions.piece import Piece
+from ...oracles.regions.piece import MOST_ROOM, Piece
 from ...oracles.regions.region import Region
-from ...oracles.regions.search import cheapest_in, rounding
+from ...oracles.regions.search import Membership, cheapest_in, room_in, rounding
 from ..batch import Batch, sums
 from ..items import ItemProgram
 from ..program import Alternatives, Dual, Primal, Separation, register_program
@@ -134,7 +134,11 @@ class StructuredProgram(ItemProgram):
         """Return the shifts in a region with which a rival makes up its gap, and any lift."""
         needed = self.gaps[rival] + self.lift
         goal = Region.at_most(-self.advantage(rival), -needed)
-        return Piece(self.family, self.means, self.low, self.high, goal & region, needed, WIN * needed)
+        # Near an end of the support the divergence is steep, and the usual margin would cost too much.
+        mean = self.means[self.best_action].mean()
+        near = min(mean - self.family.low if self.sign < 0 else self.family.high - mean, needed) or needed
+        margin = WIN * np.clip(30 * near, needed / 100, needed)
+        return Piece(self.family, self.means, self.low, self.high, goal & region, needed, float(margin))
 
     @cached_property
     def pieces(self) -> list[tuple[MeansSet, int, Piece]]:
@@ -182,7 +186,10 @@ class StructuredProgram(ItemProgram):
         """Return whether means of the set, so shifted, are an alternative or a limit of alternatives."""
         wins = self.wins(shifts)
         return any(
-            wins[rival] >= each.margin / 2 and each.room > each.margin for _, rival, each in self.pieces
+            wins[rival] >= piece.margin / 2
+            and piece.room > piece.margin
+            and not Membership(member, piece).violation(shifts, 2)
+            for member, rival, piece in self.pieces
         )
 
     def check_alternatives(self, alternatives: Alternatives) -> None:
@@ -195,12 +202,11 @@ class StructuredProgram(ItemProgram):
 
     @property
     def room(self) -> float | None:
-        rooms = (
-            abs(piece.room)
-            for _, _, piece in self.pieces
-            if piece.room < 999 * piece.unit and piece.high is self.high
-        )
-        return min(rooms, default=math.inf)
+        least = math.inf
+        for member, _, piece in self.pieces:
+            room = room_in(member, replace(piece, low=self.low, high=self.high), _MOST_PIECES // 5)
+            least = min(least, abs(room)) if room < 0.999 * MOST_ROOM * piece.unit else least
+        return least
 
     def derivatives(self, primal: Primal, dual: Dual) -> Floats:
         (lists, _), counts = dual.alternatives, primal.actions.totals(primal.rates, len(self.means))

@@ -22,7 +22,11 @@ from .region import Region
 PRECISION = 1e-8
 """Newton's method stops once its point and its floor agree to this share."""
 
+MOST_ROOM = 1e3
+"""A room of so many units is as good as unlimited."""
+
 _MOST_STEPS = 40
+_INSIDE = 1e-7  # A mean that has gone all but this share of the way to an end of the support is at that end.
 _ATTEMPTS = (1e-11, 0.99, 1e-10), (1e-10, 0.8, 1e-8), (1e-9, 0.6, 1e-9)  # tolerance, step, regularisation
 _DAMPING = 0.9  # A step goes at most this share of the way to an end of the support.
 _RESIDUAL = 1e-9  # On a variable with no limit, a price below this share of the multipliers is rounding.
@@ -58,28 +62,53 @@ class Piece:
         """Return the part whose shifts lie in another region too."""
         return replace(self, region=self.region & region)
 
-    @cached_property
+    @property
     def room(self) -> float:
-        """The most by which the first row can hold, up to 1,000 units, where divergences are finite."""
+        """The most by which the first row can hold, up to `MOST_ROOM`, where divergences are finite."""
+        return self.farthest[0]
+
+    @cached_property
+    def farthest(self) -> tuple[float, Floats | None]:
+        """The `room`, and shifts that attain it, if any were found."""
         family, means = self.family, self.means
         ends = ((self.low, family.low), (self.high, family.high))
-        low, high = (np.where(limit == end - means, limit * (1 - 1e-7), limit) for limit, end in ends)
+        low, high = (np.where(limit == end - means, limit * (1 - _INSIDE), limit) for limit, end in ends)
         goal, side = self.region.A[0], self.region.b[0]
-        capped = Region.at_most(-goal[: len(means)], 1e3 * self.unit - side)
+        capped = Region.at_most(-goal[: len(means)], MOST_ROOM * self.unit - side)
         rest = Region(self.region.A[1:], self.region.b[1:], self.region.cones[1:], self.region.n_auxiliary)
         model = _Model(rest & capped, low, high, high, self.unit, 0.0)
-        if model.empty:
-            return -math.inf
+        if model.empty or self._forces_an_end:
+            return -math.inf, None
         costs = np.append(goal[model.arms], np.zeros(rest.n_auxiliary))
         solution = model.solve(np.zeros(len(costs)), costs)
-        if str(solution.status).endswith("PrimalInfeasible"):
-            return -math.inf
-        return side - solution.obj_val * self.unit if str(solution.status).endswith("Solved") else math.inf
+        if not (status := str(solution.status)).endswith("Solved"):
+            return -math.inf if status.endswith("PrimalInfeasible") else math.inf, None
+        shifts = np.bincount(model.arms, solution.x[: len(model.arms)], len(means)) * self.unit
+        return side - solution.obj_val * self.unit, shifts
+
+    @cached_property
+    def _forces_an_end(self) -> bool:
+        """Whether a linear row, other than the first, holds only where some divergence is infinite.
+
+        A solver would stop just short of that end of the support, where the divergence is still small.
+        """
+        region, n = self.region, len(self.means)
+        if not math.isfinite(self.family.low) or len(region.b) < 2:
+            return False
+        kinds = np.repeat([kind for kind, _ in region.cones], [size for _, size in region.cones])
+        plain = ~region.A[:, n:].any(axis=1) & (np.arange(len(kinds)) > 0)
+        equal, below = plain & (kinds == "zero"), plain & np.isin(kinds, ("zero", "nonneg"))
+        rows = np.vstack([region.A[below, :n], -region.A[equal, :n]])
+        corners = np.where(rows > 0, self.low, np.where(rows < 0, self.high, 0.0))
+        least = (rows * corners).sum(axis=1)
+        at_end = (corners == self.family.low - self.means) | (corners == self.family.high - self.means)
+        forced = least * (1 + 1e-12 * np.sign(least)) >= np.append(region.b[below], -region.b[equal])
+        return bool((forced & (at_end & (corners != 0)).any(axis=1)).any())
 
     def cheapest(self, weights: Floats, cutoff: float = math.inf) -> Cheapest:
         """Return the cheapest shifts for positive weights, or stop once the floor reaches ``cutoff``."""
         model, family, unit = self._model, self.family, self.unit
-        if model.empty:
+        if model.empty or self._forces_an_end:
             return Cheapest(math.inf)
         arms, bends, slopes = model.arms[: model.n_curved], *self._envelope
         tails, rest = model.arms[model.n_curved :], np.zeros(self.region.n_auxiliary)

@@ -176,6 +176,27 @@ def test_a_rival_that_can_only_tie_does_not_count():
             replace(bound, problem=other.problem).verify()
 
 
+class Capped(pa.MeansSet):
+    """A set that states its constraints only when they are broken."""
+
+    def __init__(self, cap):
+        self.cap = cap
+
+    def violation(self, means, tolerance):
+        return "one is above the cap" if means.max() > self.cap + tolerance else None
+
+    def branches(self, means, tolerance):
+        return [pa.Region.at_most(np.eye(len(means))[means.argmax()], self.cap)]
+
+
+def test_the_tolerance_of_a_set_does_not_turn_a_tie_into_a_win():
+    arms = pa.Gaussian([1, 0.999, 0])
+    touching, clear = (pa.lower_bound(pa.StructuredBandit(arms, Capped(cap))) for cap in (1, 1.01))
+    assert touching.upper == 0
+    assert value(clear) == 2002
+    assert pa.sensitivity(clear).room == pytest.approx(0.01)
+
+
 def test_all_optimal_arms_keep_their_means():
     # Arm 2 could win only if arm 1, which is tied for best, fell.
     env = pa.StructuredBandit(pa.Gaussian([1, 1, 0.5]), pa.Polyhedron([[0, 1, 1]], 1.9))
