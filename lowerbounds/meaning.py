@@ -8,7 +8,10 @@ ASYMPTOTIC_MEANING = (
 # By the start of a bound's unit.
 _MEANINGS = {
     "regret per ln T": ASYMPTOTIC_MEANING,
-    "regret at": "the least regret here, at this horizon, for a policy with the stated worst-case regret",
+    **dict.fromkeys(
+        ("regret at", "regret in"),
+        "the least regret here, at this horizon, for a policy with the stated worst-case regret",
+    ),
     "worst-case regret": "the regret that any policy has at this horizon on some instance, perhaps another",
     **{
         what: f"the fewest {what} on average, divided by kl(δ, 1 − δ) ≈ ln(1/δ), for a method that errs with "

@@ -12,7 +12,7 @@ from ..core.arrays import Floats
 from ..core.gaps import gaps_of
 from ..envs.replication import ReplicationStructure
 from .closed_form import ClosedForm
-from .program import register_program
+from .program import Dual, Primal, register_program
 
 
 @register_program(ReplicationStructure)
@@ -26,7 +26,19 @@ class ReplicationProgram(ClosedForm):
         super().__init__(structure, times.ravel(), lift)
         # An action is the best once its mean time has shrunk by its gap and any lift, to this.
         needed, cuts = -means.max() - fees - lift, gaps + lift
-        shares = np.divide(cuts, cuts + needed, out=np.ones_like(gaps), where=needed > 0).min(axis=1)
+        table = np.divide(cuts, cuts + needed, out=np.ones_like(gaps), where=needed > 0)
+        shares = table.min(axis=1)
         kinds = np.flatnonzero((gaps.min(axis=1) > 0) & (shares < 1))
         self.items = kinds * structure.replicas + gaps[kinds].argmin(axis=1)
         self.shifts, self.gaps = -shares[kinds] * self.means[self.items], gaps.flat[self.items]
+        self._best, self._nearest = means.argmax(), kinds * structure.replicas + table[kinds].argmin(axis=1)
+
+    def derivatives(self, primal: Primal, dual: Dual) -> Floats:
+        # A type's share s is the gap of its nearest action over that action's time, and d′(s) = s/(1 − s)².
+        rates, shares = self.start().rates, -self.shifts / self.means[self.items]
+        slopes = self.gaps * rates**2 * shares / (1 - shares) ** 2 / self.means[self._nearest]
+        result = np.zeros(len(self.means))
+        result[self.items] -= rates
+        result[self._nearest] += slopes * (1 - shares)
+        result[self._best] = (rates - slopes).sum()
+        return result

@@ -23,6 +23,8 @@ _WORDS = {
     "optimal_action": "best action",
     "binding_rivals": "Actions that are hardest to rule out",
     "costliest_items": "Items that cost most to explore",
+    "margin": "alternatives win by",
+    "constant": "C for those",
     "free_arms": "seen for free",
     "regret": "part of the bound",
     "price": "regret for one more observation",

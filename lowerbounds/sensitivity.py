@@ -1,5 +1,7 @@
 """How the constant of a bound changes with the means: its derivatives, and its distance from a jump."""
 
+import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +9,13 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError
+from ..envs.files.writing import json_data
 from ..envs.semibandit import SemiBandit
 from .certificate import ProgramCertificate
 from .program import Alternatives, Dual, Primal, program_of
 from .result import LowerBound
 
+_ROWS_SHOWN = 10
 _NUDGE = 1e-11  # This share of the means is enough to break a tie, and too little to do anything else.
 
 
@@ -26,13 +30,34 @@ class Sensitivity:
     tie : float
         The least gap of an action that matters. The constant jumps, or is infinite, when that closes.
     room : float or None
-        In a structured bandit, how near a rival is to doing no better than tie on the whole set of means.
-        The constant jumps when a rival loses or gains the means to win. Other problems have None.
+        How near a rival is to doing no better than tie, at best, on the whole set of means. The constant
+        jumps when a rival loses or gains the means to win. It is infinite if nothing limits the rivals, and
+        None where finding it is not implemented, as on matchings whose means have a limit.
+    labels : sequence
+        The name of each mean.
     """
 
     derivatives: Floats
     tie: float
     room: float | None
+    labels: Sequence[Hashable]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the numbers, as JSON data."""
+        return dict(json_data({"derivatives": self.derivatives, "tie": self.tie, "room": self.room}))
+
+    def __str__(self) -> str:
+        from tabulate import tabulate
+
+        lines = [f"The bound jumps if a gap of {self.tie:.6g} closes."] * (self.tie < math.inf)
+        if self.room is not None and self.room < math.inf:
+            lines.append(f"It can jump if the most by which some rival can win changes by {self.room:.6g}.")
+        largest = np.argsort(-np.abs(self.derivatives), kind="stable")[:_ROWS_SHOWN]
+        rows = [(str(self.labels[k]), f"{self.derivatives[k] + 0.0:.4g}") for k in largest]
+        title = "Its derivative in each mean" + ", largest first" * (len(rows) > 1)
+        table = tabulate(rows, ("mean of", "derivative"), disable_numparse=True)
+        part = f" ({len(rows)} of {len(self.derivatives)})" if len(rows) < len(self.derivatives) else ""
+        return "\n".join([*lines, f"{title}{part}:", "", table])
 
 
 def sensitivity(bound: LowerBound) -> Sensitivity:
@@ -59,7 +84,13 @@ def sensitivity(bound: LowerBound) -> Sensitivity:
     )
     if _has_ties(bound.problem):
         raise InputError("Several actions are best, so the bound jumps here, and has no derivative.")
-    return Sensitivity(program.derivatives(primal, dual), program_of(bound.problem).least_gap, program.room)
+    derivatives, room = program.derivatives(primal, dual), program.room
+    if room is None and math.isinf(program.structure.mean_range[not program.structure.minimize]):
+        room = math.inf
+    labels = getattr(getattr(bound.problem, "actions", bound.problem), "labels", None)
+    if labels is None or len(labels) != len(derivatives):
+        labels = range(len(derivatives))
+    return Sensitivity(derivatives, program_of(bound.problem).least_gap, room and float(room), labels)
 
 
 def _has_ties(problem: Any) -> bool:

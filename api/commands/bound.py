@@ -1,11 +1,13 @@
 """``polyarm bound``."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
 
+from ..core.errors import InputError
 from ..core.progress import busy
-from . import check_output, json_option, show, solver_option, time_limit_option
+from . import check_output, echo, json_option, show, solver_option, time_limit_option
 
 
 @click.command("bound")
@@ -17,11 +19,16 @@ from . import check_output, json_option, show, solver_option, time_limit_option
 @click.option("--rtol", type=float, default=1e-4, help="The relative width at which to stop.")
 @time_limit_option
 @click.option("--max-iterations", type=int, help="Stop after this many iterations.")
-@click.option("--horizon", type=int, help="The horizon of a feedback graph's finite-time or minimax bound.")
-@click.option("--worst-case-regret", type=float, help="The regret that the finite-time bound allows.")
+@click.option("--horizon", type=int, help="Bound the regret in so many rounds, not its slope.")
+@click.option("--worst-case-regret", type=float, help="With --horizon: the most that a policy ever loses.")
 @click.option(
-    "--mean-range", type=(float, float), metavar="LOW HIGH", help="Where the means may lie, with --horizon."
+    "--mean-range",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="Where a graph's means may lie, with --horizon.",
 )
+@click.option("--samples", is_flag=True, help="Bound the samples that name the best action, not regret.")
+@click.option("--sensitivity", "sensitive", is_flag=True, help="Also print its derivatives in the means.")
 @click.option("--save", type=click.Path(dir_okay=False), help="Write the certificate here, for `verify`.")
 @click.option("--plot", type=click.Path(dir_okay=False), help="Save a map of where to explore here.")
 @click.option("--verbose", "-v", is_flag=True, help="Also print where to explore, as tables.")
@@ -33,6 +40,8 @@ def command(
     rtol: float,
     time_limit: float | None,
     max_iterations: int | None,
+    samples: bool,
+    sensitive: bool,
     save: str | None,
     plot: str | None,
     verbose: bool,
@@ -42,16 +51,22 @@ def command(
     """Prove how low the regret of any consistent policy can be."""
     check_output(save, file)
     check_output(plot, file, figure=True)
+    options = {name: value for name, value in finite_time.items() if value is not None}
+    if options and (samples or sensitive):
+        first, second = "samples" if samples else "sensitivity", next(iter(options)).replace("_", "-")
+        raise InputError(f"--{first} is for asymptotic bounds, so it does not go with --{second}.")
     with busy("loading"):
         from ..envs.files import load
         from ..lowerbounds.dispatch import lower_bound
+        from ..lowerbounds.exploration.samples import sample_bound
+        from ..lowerbounds.sensitivity import sensitivity
 
         problem = load(file)
         if plot:
             from ..experiments.figures.allocation import plot_allocation, require_drawable
 
             require_drawable(problem)
-    bound = lower_bound(
+    bound = (sample_bound if samples else lower_bound)(
         problem,
         method,
         solver,
@@ -59,13 +74,17 @@ def command(
         time_limit,
         max_iterations=max_iterations,
         progress=False if as_json else None,
-        **{name: value for name, value in finite_time.items() if value is not None},
+        **options,
     )
+    if sensitive and as_json and bound.status != "interrupted":
+        bound = replace(bound, details=bound.details | {"sensitivity": sensitivity(bound).to_dict()})
     show(bound.report() if verbose and not as_json else bound, as_json)
     if save:
         bound.save(save)
     if bound.status == "interrupted":
         raise KeyboardInterrupt
+    if sensitive and not as_json:
+        echo(f"\n{sensitivity(bound)}")
     if plot:
         from ..experiments.figures.plots import new_figure
 

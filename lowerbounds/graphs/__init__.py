@@ -1,9 +1,12 @@
 """Bounds on the regret of bandits with side observations."""
 
+from functools import partial
+
 from ...core.errors import InputError
 from ...envs.graphs.problems import GraphBandit
 from ...oracles.graphs.covering import checked_lp_solver
 from ..dispatch import program_bound, register
+from ..horizon import horizon_bound
 from ..result import LowerBound
 from ..tracker import Tracker
 from .finite_time import finite_time_bound
@@ -36,4 +39,7 @@ def graph_bound(
         return program_bound(problem, tracker, method=method, solver=checked_lp_solver(solver), name=name)
     if horizon is None or worst_case_regret is None:
         raise InputError("The finite-time bound needs both horizon and worst_case_regret.")
+    if problem.structure.family != "gaussian" and mean_range is None:
+        solve = partial(program_bound, method=method, solver=checked_lp_solver(solver))
+        return horizon_bound(problem, tracker, solve, horizon, worst_case_regret)
     return finite_time_bound(problem, tracker, solver, horizon, worst_case_regret, mean_range)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...envs.graphs.structure import GraphStructure
 from ...oracles.backends import is_back_end, solve_linear
@@ -147,6 +148,25 @@ class GraphProgram(RivalProgram):
     @property
     def best_action(self) -> Ints:
         return np.array([self.best])
+
+
+@register_program(GraphStructure)
+class GraphFloor(GraphProgram):
+    """The program behind the floor at a finite horizon, in which a lift changes no cost and breaks no tie."""
+
+    name, margin = "floor", 0.0
+
+    def __init__(self, structure: GraphStructure, means: Floats, lift: float = 0.0) -> None:
+        super().__init__(structure, means)
+        if self.obstacle:
+            raise InputError(f"The floor is not implemented where C is infinite, as for {self.obstacle}.")
+        self.margin = lift
+
+    def cheapest(self, rivals: Batch, gaps: Floats, counts: Floats) -> Separation:
+        return super().cheapest(rivals, gaps + self.margin, counts)
+
+    def checked_gaps(self, rivals: Batch) -> Floats:
+        return super().checked_gaps(rivals) + self.margin
 
 
 @register_program(GraphStructure)

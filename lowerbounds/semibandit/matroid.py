@@ -66,7 +66,9 @@ class MatroidProgram(ClosedForm):
         real = gaps > np.maximum(ties, TIE * optimum.resolution[items])
         self.inferior, self.smallest = items[real], gaps[real]
         values[self.inferior] = values[leaving[real]]
-        real &= optimum.evidence(items).rooms > gaps + ties
+        rooms = optimum.evidence(items).rooms
+        self._room = float(np.abs(rooms - gaps)[real].min(initial=math.inf))
+        real &= rooms > gaps + ties
         self.items, self.leaving, self.gaps = items[real], leaving[real], gaps[real]
         self.shifts = optimum.sign * self.gaps
 
@@ -75,6 +77,10 @@ class MatroidProgram(ClosedForm):
             raise InputError(
                 f"{structure.actions!r} sets is_matroid, but its actions are not a matroid's bases."
             )
+
+    @property
+    def room(self) -> float | None:
+        return self._room
 
     def allocation(self, primal: Primal) -> Allocation:
         swaps = self._swaps(primal, np.argsort(-primal.rates, kind="stable"))

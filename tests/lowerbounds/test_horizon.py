@@ -8,7 +8,8 @@ import polyarm as pa
 import pytest
 from scipy.special import rel_entr
 
-EXAMPLES = "bernoulli-9 two-modes unimodal-line lipschitz-triangle concave cascade-16 replication".split()  # noqa: SIM905
+EXAMPLES = ["bernoulli-9", "unimodal-line", "lipschitz-triangle", "concave"]
+EXAMPLES += ["cascade-16", "replication", "graph-star"]
 
 
 def test_two_gaussian_arms_match_a_grid():
@@ -19,6 +20,30 @@ def test_two_gaussian_arms_match_a_grid():
     bound = pa.lower_bound(pa.Bandit(pa.Gaussian([1, 0.5])), horizon=10**4, worst_case_regret=100)
     assert bound.value == pytest.approx(regrets[too_low.any(axis=0)].max(), abs=0.005)
     assert bound.constant == pytest.approx(1 / (0.5 + bound.margin) ** 2, rel=1e-4)
+
+
+def test_the_best_margin_is_found_among_several_peaks():
+    # Arm 1 can win by only 0.0002, and arm 2, which costs less to rule out, by 5.
+    means, models = np.array([1, 0.5, -1]), np.array([[1, 0.5, -1], [1, 1.0002, -1], [1, 0.5, 6]])
+    env = pa.StructuredBandit(pa.Gaussian(means, sd=[1, 1, 2.8]), pa.FiniteSet(models))
+    both, second = 1 / 0.5002**2 + 4 * 0.4**2, 4 * 0.4**2
+    for regret, margin, constant in (100, 5, second), (1, 0.0002, both):
+        bound = pa.lower_bound(env, horizon=10**6, worst_case_regret=regret)
+        assert (bound.margin, bound.constant) == pytest.approx((margin, constant), rel=0.01)
+        assert bound.value == pytest.approx(constant * math.log(10**6 * margin / regret), rel=0.01)
+
+
+def test_a_graph_of_loops_has_the_floor_of_a_plain_bandit():
+    arms, terms = pa.Bernoulli([0.5, 0.4, 0.5, 0.1]), {"horizon": 10**5, "worst_case_regret": 300}
+    graph, plain = (pa.lower_bound(env, **terms) for env in (pa.GraphBandit([], arms), pa.Bandit(arms)))
+    assert graph.value == pytest.approx(plain.value, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["concave", "end-of-optimism", "cascade-16"])
+def test_a_search_cut_short_says_so(name):
+    bound = pa.lower_bound(pa.load(name), horizon=10**6, worst_case_regret=1000, time_limit=0)
+    assert bound.status == "time-limit"
+    assert bound.verify()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

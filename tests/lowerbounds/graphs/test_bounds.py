@@ -273,7 +273,11 @@ def test_minimax_bounds():
     [
         (pa.Beta([1, 2], 2), {}, "not bounded ones"),
         (pa.Gaussian([0, 1], covariance=[[1, 0.5], [0.5, 1]]), {}, "independent"),
-        (pa.Bernoulli([0.2, 0.4]), {"horizon": 100, "worst_case_regret": 5}, "gaussian rewards"),
+        (
+            pa.Bernoulli([0.2, 0.4]),
+            {"horizon": 100, "worst_case_regret": 5, "mean_range": (0, 1)},
+            "gaussian",
+        ),
         (pa.Gaussian([0, 1]), {"horizon": 100}, "both horizon and"),
         (
             pa.Gaussian([0, 2]),
