@@ -35,6 +35,7 @@ nav:
       - ossb.md
   - Other problems:
       - classic.md
+      - structured.md
       - correlated.md
       - drifting.md
       - feedback-graphs.md
