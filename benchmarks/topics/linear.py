@@ -10,8 +10,10 @@ import importlib.util
 from functools import partial
 
 import cvxpy as cp
+import networkx as nx
 import numpy as np
 import polyarm as pa
+import topohub
 from measure import Row, cpu_seconds, peak_mb, report
 from polyarm.policies.names import as_policy
 from scipy.linalg import null_space
@@ -121,7 +123,7 @@ def rows():
         "200 arms in 10 dimensions", partial(linear_bandit, features, means), model, target=50
     )
 
-    for side in 5, 7:
+    for side in 5, 7, 10:
         factors, means = rng.standard_normal((side**2, 3)), rng.uniform(0.1, 0.9, side**2)
         covariance, model = (factors @ factors.T + np.eye(side**2)) / 16, None
         if side == 5:
@@ -132,6 +134,16 @@ def rows():
         build = partial(matchings, side, means, covariance)
         yield from bound_rows(f"correlated {side}×{side} matchings", build, model, target=model and 50)
         yield from bound_rows(f"sums on {side}×{side} matchings", partial(build, "sum"))
+
+    network = nx.node_link_graph(topohub.get("sndlib/germany50"), edges="edges")
+    delays = np.array([length / 200 for _, _, length in network.edges(data="dist")])
+    ends, rewards = nx.periphery(network)[:2], pa.Gaussian(delays, delays / 5)
+    yield from bound_rows(
+        "sums on the routes of germany50",
+        lambda: pa.SemiBandit(
+            pa.Paths(network, *ends), pa.Gaussian(delays, delays / 5), True, feedback="sum"
+        ),
+    )
 
     for shape in (10, 3), (50, 5), (1000, 20):
         yield from learner_rows(*unit_arms(rng, *shape))
