@@ -8,12 +8,14 @@ import numpy as np
 from ...core.arrays import Floats
 from ...envs.semibandit import SemiBanditStructure
 from ..batch import Batch
+from ..cutting import offer_dual
 from ..listing import few_actions
 from ..program import Dual, Pricing, Primal, register_program
 from ..proof import demand
 from ..tracker import Tracker
 from .program import SampleProgram
 
+_ROUGH = 0.05
 _COLUMNS = 5  # Pricing returns up to this many actions.
 
 
@@ -26,8 +28,17 @@ class ActionSampleProgram(SampleProgram):
     independent_items = True
 
     @cached_property
+    def _by_items(self) -> Tracker:
+        """A rough solution for samples of single items. Its rivals make the later searches quick."""
+        program, tracker = SampleProgram(self.structure, self.means, self.lift), Tracker(_ROUGH)
+        program.shortcut(tracker, "auto", "auto", None)
+        self.rows = program.rows
+        return tracker
+
+    @cached_property
     def _covering(self) -> Primal:
-        items, needs = super().start()
+        """Plays that give each item at least those samples."""
+        items, needs = self._by_items.upper_evidence
         actions, rates, covered = [], [], np.zeros(len(self.means), np.bool_)
         for need, item in sorted(zip(needs, items.entries), reverse=True):
             if not covered[item]:
@@ -63,7 +74,14 @@ class ActionSampleProgram(SampleProgram):
         demand(all(action in self.structure.actions for action in actions), "it plays what is no action")
 
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
-        return not self.can_lose() and super().shortcut(tracker, method, solver, earlier)
+        if not self.can_lose():
+            return super().shortcut(tracker, method, solver, earlier)
+        tracker.offer_upper(self._covering.rates.sum(), self._covering)
+        if (dual := self._by_items.lower_evidence) is not None:
+            offer_dual(self, tracker, dual)
+        # Where pricing is only a bound, cutting planes cannot close the interval.
+        actions = self.structure.actions
+        return actions.needs_costs and few_actions(actions) is None
 
     def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
         return {"best_action": self.best_action}
