@@ -44,7 +44,7 @@ def _never_repeats(actions: ActionSet, draws: int) -> bool:
 
 
 def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, float]:
-    """Return at most so many of the best actions, and a gap that all others reach (Lawler, 1972)."""
+    """Return at most so many of the best actions, and a gap that all others reach, by Lawler's partitions."""
     found: list[Ints] = []
     waiting: list[tuple[float, int, Ints, Signs]] = []
     numbers = itertools.count()

@@ -140,9 +140,7 @@ def rows():
     ends, rewards = nx.periphery(network)[:2], pa.Gaussian(delays, delays / 5)
     yield from bound_rows(
         "sums on the routes of germany50",
-        lambda: pa.SemiBandit(
-            pa.Paths(network, *ends), pa.Gaussian(delays, delays / 5), True, feedback="sum"
-        ),
+        lambda: pa.SemiBandit(pa.Paths(network, *ends), rewards, True, feedback="sum"),
     )
 
     for shape in (10, 3), (50, 5), (1000, 20):
