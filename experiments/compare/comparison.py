@@ -122,7 +122,7 @@ def _trial(
     }
     if len(verdicts) == len(own):
         return Trial(name, instance.purpose, None, None, [], verdicts)
-    rivals = labelled(given or usual_baselines(structure) or RANDOM)
+    rivals = labelled(given or usual_baselines(problem) or RANDOM)
     for label, policy in (rivals | labelled(RANDOM)).items():
         if label not in results and not policy.misfit(structure):
             results[label] = _simulate(problem, label, policy, **options)
@@ -174,10 +174,10 @@ def compare(
     runs = integer(SIZES[suite][1] if runs is None else runs, "runs", least=_LEAST_RUNS)
     if isinstance(instances, str | os.PathLike | Problem):
         instances = [instances]
-    if instances and not isinstance(instances, Mapping):
+    if not isinstance(instances, Mapping):
         instances = {
             str(each) if isinstance(each, str | os.PathLike) else f"instance {k}": each
-            for k, each in enumerate(instances)
+            for k, each in enumerate(instances or ())
         }
     chosen = (
         {str(k): Instance(load(v)) for k, v in instances.items()} if instances else standard_instances(suite)

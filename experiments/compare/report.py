@@ -38,9 +38,10 @@ _TERMS = {
     "loses if it is clearly more than that of any. Otherwise it ties. All policies meet the same noise, so "
     "runs are compared in pairs, by 95% intervals that allow for the number of baselines and for rare bad "
     "runs. Random play is shown for scale, and is no baseline.",
-    "Stops learning": "A run is stuck if it loses the same amount, within 10%, in each of its last three "
-    "quarters, and that is over 1% of what random play loses. A policy stops learning if it has more stuck "
-    "runs than the baseline with the fewest. A slow learner can look stuck: try a longer horizon.",
+    "Stops learning": "A run is stuck if it loses the same amount, within 3%, in each of the last six "
+    "eighths of its rounds, and that is over 1% of what random play loses. Other runs with such losses are "
+    "stuck too if their mean is steady within 10%. A policy stops learning if it has more stuck runs than "
+    "the baseline with the fewest. A very slow learner can look stuck: try a longer horizon.",
     "C": f"The constant of the lower bound: {ASYMPTOTIC_MEANING}.",
     "Late slope / C": "The regret per unit of ln t over the last three quarters of the rounds, over C. "
     "Near 1 is the best that can last. Below 1, the horizon is still short for this policy, or it explores "
@@ -151,7 +152,7 @@ def _headline(comparison: Comparison, label: str, stems: list[str]) -> str:
         for each in order
         if each in places
     )
-    return f"<p><code>{escape(label)}</code></p><ul>{''.join(items)}</ul>"
+    return f"<p>Against the baselines, <code>{escape(label)}</code></p><ul>{''.join(items)}</ul>"
 
 
 def write_report(comparison: Comparison, folder: Path) -> None:

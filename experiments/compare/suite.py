@@ -1,27 +1,36 @@
 """The standard instances, and the baselines that fit an instance."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.rewards import Bernoulli, Gaussian
+from ...envs.adversarial import Adversarial
+from ...envs.drifting import Flipping, Piecewise, Switching
 from ...envs.files import load
-from ...envs.problem import Problem, Structure
+from ...envs.problem import Problem
 from ...envs.semibandit import Bandit, SemiBandit
+from ...envs.triggered.kmax import KMax
 from ...oracles.sets.listed import Listed
 from ...policies.base import fitting, named_policies
 
 SIZES = {"quick": (20_000, 40), "full": (200_000, 200)}
 """The horizon and the number of runs of each suite."""
 
-# From the most special kind of problem to the most general.
-_BASELINES = (
-    ("cascade-kl-ucb", "cascade-ucb1", "cts"),
-    ("ts-n", "ucb-n"),
-    ("kl-ucb", "thompson", "ucb1"),
-    ("ucb1", "thompson"),
-    ("escb", "cts", "cucb"),
-    ("cts", "cucb"),
+# The first group that fits is taken, of those for the problem's class or for something its structure has.
+_BASELINES: tuple[tuple[Any, tuple[str, ...]], ...] = (
+    (Piecewise | Flipping | Switching, ("cusum-ucb", "sw-ucb", "thompson")),
+    (Piecewise, ("cd-cucb", "sw-cts", "cts")),
+    (Adversarial, ("osmd", "combexp", "fpl")),
+    (Problem, ("cascade-kl-ucb", "cascade-ucb1", "cts")),
+    ("graph", ("ts-n", "ucb-n")),
+    ("means_set", ("structured-imed", "kl-ucb", "thompson")),
+    ("covariance", ("correlated-ts", "escb", "cucb")),
+    (Problem, ("kl-ucb", "thompson", "ucb1")),
+    (Problem, ("ucb1", "thompson")),
+    (Problem, ("escb", "cts", "cucb")),
+    (KMax, ("sdcb", "cts", "cucb")),
+    (Problem, ("cts", "cucb")),
 )
 
 
@@ -85,11 +94,11 @@ def standard_instances(suite: str) -> dict[str, Instance]:
     }
 
 
-def usual_baselines(structure: Structure) -> list[str]:
+def usual_baselines(problem: Problem) -> list[str]:
     """Return the usual policies for a kind of problem or, if it has none, the first three that fit."""
-    known = named_policies()
-    for names in _BASELINES:
-        special = names[0] != "ts-n" or hasattr(structure, "graph")
-        if special and not any(known[name]().misfit(structure) for name in names):
+    structure, known = problem.structure, named_policies()
+    for kind, names in _BASELINES:
+        meant = hasattr(structure, kind) if isinstance(kind, str) else isinstance(problem, kind)
+        if meant and all(name in known and not known[name]().misfit(structure) for name in names):
             return list(names)
     return [name for name in fitting(structure) if name not in ("random", "fixed")][:3]

@@ -10,18 +10,28 @@ from ..result import Result, confidence_interval
 
 RANDOM = "random"
 
-# Regret that grows like √t loses in the last quarter 65% of what it lost in the second, and like ln t 42%.
+# Regret that grows like √t loses in the last eighth 61% of what it lost in the third, and like ln t 33%.
 _STEADY = 0.9
-# Below this share of the regret of random play, three equal quarters may be chance.
+# One run of a slow learner can be that steady by chance. A run that keeps to a wrong action is steadier.
+_LOCKED = 0.97
+# Below this share of the regret of random play, equal losses may be chance.
 _MATERIAL = 0.01
 
 
+def _steady(losses: Floats, share: float) -> Bools:
+    return np.asarray(losses.min(axis=-1) >= share * losses.max(axis=-1))
+
+
 def stuck_runs(regret: Floats, checkpoints: Ints, random_regret: float) -> Bools:
-    """Return the runs that lost about the same, and not next to nothing, in each of the last 3 quarters."""
-    ends = checkpoints[-1] * np.array([0.25, 0.5, 0.75, 1.0])
-    quarters = np.diff([np.interp(ends, checkpoints, run) for run in regret])
-    least = quarters.min(axis=1)
-    return np.asarray((least >= _STEADY * quarters.max(axis=1)) & (least > _MATERIAL * random_regret / 4))
+    """Return the runs that lost about the same, and not next to nothing, in each of the last 6 eighths.
+
+    Random exploration makes a run's losses uneven, so the runs that are left are also judged by their mean.
+    """
+    ends = checkpoints[-1] * np.arange(2, 9) / 8
+    losses = np.diff([np.interp(ends, checkpoints, run) for run in regret])
+    material: Bools = losses.min(axis=1) > _MATERIAL * random_regret / 8
+    stuck: Bools = _steady(losses, _LOCKED) & material
+    return material if stuck.all() or _steady(losses[~stuck].mean(axis=0), _STEADY) else stuck
 
 
 def stuck_counts(result: Result) -> dict[str, int]:

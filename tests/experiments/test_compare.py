@@ -95,10 +95,26 @@ def test_the_verdicts_the_report_and_resuming(tmp_path):
         pa.compare("cascade-ucb1", **options)
 
 
-def test_each_instance_has_baselines():
-    problems = [each.problem for each in standard_instances("full").values()]
-    assert all(len(usual_baselines(problem.structure)) == 3 or problem.structure.arms for problem in problems)
-    assert usual_baselines(pa.load("graph-star").structure) == ["ts-n", "ucb-n"]
+def test_a_slow_learner_is_not_stuck_and_steady_exploration_is():
+    t, rng = default_checkpoints(20_000), np.random.default_rng(0)
+    slow = np.cumsum(np.diff(t**0.75, prepend=0) * rng.gamma(2, 0.5, (40, len(t))), axis=1)
+    exploring = np.cumsum(rng.binomial(np.diff(t, prepend=0), 0.03, (40, len(t))), axis=1)
+    assert not stuck_runs(slow, t, 10_000).any()
+    assert stuck_runs(exploring, t, 10_000).all()
+
+
+def test_each_instance_has_baselines_that_are_made_for_it():
+    problems = {name: each.problem for name, each in standard_instances("full").items()}
+    assert all(len(usual_baselines(problem)) == 3 for problem in problems.values())
+    first = {"graph-star": "ts-n", "flipping": "cusum-ucb", "adversarial": "osmd", "k-max": "sdcb"}
+    first |= {"correlated-3-of-8": "correlated-ts", "drifting-matching": "cd-cucb"}
+    assert {name: usual_baselines(pa.load(name))[0] for name in first} == first
+
+
+def test_a_policy_that_explores_too_much_is_not_said_to_stop_learning():
+    instances = [standard_instances("quick")["tiny-gaps"].problem]
+    comparison = pa.compare("cucb:c=1", instances=instances, baselines="thompson", jobs=1)
+    assert comparison.trials[0].verdicts["cucb:c=1"].outcome == "loses"
 
 
 @pytest.mark.slow
