@@ -141,7 +141,7 @@ class Sweep(Tabular):
             for x in [places[_text(row[parameter])]] if parameter in row else places.values():
                 lines.setdefault(row["policy"] + "".join(settings.values()), {})[x] = (
                     mean,
-                    mean - low,
+                    mean - max(low, min(samples.min(), 0)),
                     high - mean,
                 )
                 if constant and constant.lower < math.inf:

@@ -104,7 +104,7 @@ def _layout(actions: Any, positions: Mapping[Hashable, Any] | None) -> tuple[Edg
 
 def _completed(edges: Edges, coordinates: Floats) -> Floats:
     """Put each node that has no coordinates amid its neighbours."""
-    missing = ~np.isfinite(coordinates).all(axis=1)
+    missing = ~np.asarray(np.isfinite(coordinates).all(axis=1))
     points = np.where(missing[:, None], coordinates[~missing].mean(axis=0), coordinates)
     nodes, others = np.append(edges.tails, edges.heads), np.append(edges.heads, edges.tails)
     degrees = np.bincount(nodes, minlength=len(points))

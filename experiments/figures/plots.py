@@ -233,8 +233,12 @@ def plot_spread(result: Result, ax: Any) -> Any:
     ax.boxplot(finals, positions=range(len(finals)), orientation="horizontal", **options)
     ax.set_yticks(range(len(finals)), [escaped(label) for label in result.regret])
     ax.invert_yaxis()
-    if 0 < _WIDE_RATIO * min(map(np.min, finals)) < max(map(np.max, finals)):
-        ax.set_xscale("log")
+    values = np.concatenate(finals)
+    if values.min() >= 0 and _WIDE_RATIO * (least := values[values > 0].min(initial=math.inf)) < values.max():
+        # A run with no regret needs a linear stretch, from 0 to the first power of 10.
+        linear = {} if values.all() else {"linthresh": 10 ** math.ceil(math.log10(least)), "linscale": 0.5}
+        ax.set_xscale("symlog" if linear else "log", **linear)
+        ax.set_xlim(-0.2 * least if linear else None, 1.5 * values.max())
     runs = f"in each of {min(map(len, finals)):,} runs"
     return finish(ax, f"regret at round {result.horizon:,} against the {result.reference}, {runs}", "")
 
@@ -260,11 +264,10 @@ def plot_plays(result: Result, bound: Any, ax: Any) -> Any:
     ax = axis(ax)
     for (label, plays), style in zip(result.plays.items(), styles()):
         measured = plays.mean(axis=0)[shown] / np.log(max(result.horizon, 2))
-        ax.scatter(
-            wanted[shown], measured, s=18, marker=style["marker"], color=style["color"], label=escaped(label)
-        )
+        hollow = {"marker": style["marker"], "edgecolors": style["color"], "facecolors": "none"}
+        ax.scatter(wanted[shown], measured, s=30, linewidths=0.8, label=escaped(label), **hollow)
     ax.set(xscale="log", yscale="log")
-    ends = [wanted[shown].min() / 1.2, wanted[shown].max() * 1.2]
+    ends = [wanted[shown].min() / 2, wanted[shown].max() * 2]
     ax.plot(ends, ends, "--", color="black", linewidth=1, label="as allocated")
     title = runs_title(map(len, result.plays.values())).partition(", ")[0]
     return finish(ax, "an item's plays per ln T in the allocation", "its measured plays per ln T", title)
