@@ -29,6 +29,7 @@ class RouteProgram(RoadProgram):
     """The same program as `SemiBanditProgram`. A rival is named by its whole route."""
 
     name, special_case_of, general_class = "routes", "regret", SemiBanditProgram
+    one_way = True
 
     def __init__(self, structure: SemiBanditStructure, means: Floats, lift: float = 0.0) -> None:
         super().__init__(structure, means, lift)

@@ -4,6 +4,7 @@ import math
 from decimal import Decimal
 
 import cloudpickle
+import networkx as nx
 import numpy as np
 import polyarm as pa
 import pytest
@@ -84,6 +85,18 @@ def test_a_divergence_that_is_not_convex_has_a_bound_only_where_that_does_not_ma
             refused()
 
 
+@pytest.mark.slow
+def test_geometric_delays_on_a_network_with_cycles_have_the_bound_of_the_listed_routes():
+    routes = pa.Paths(nx.grid_2d_graph(3, 3), (0, 0), (2, 2))
+    delays = FAILURES(np.random.default_rng(0).uniform(0.5, 3, routes.n_items))
+    found, listed = (
+        pa.lower_bound(pa.SemiBandit(actions, delays, minimize=True))
+        for actions in (routes, pa.Listed(routes.n_items, list(routes)))
+    )
+    found.verify()
+    assert found.value == pytest.approx(listed.value, rel=3e-4)
+
+
 @pytest.mark.parametrize("minimize", [False, True])
 def test_kl_ucb_uses_the_divergence(minimize):
     env, rng = pa.Bandit(FAILURES([1.0, 2.0]), minimize), np.random.default_rng(0)
@@ -107,7 +120,7 @@ def test_policies_that_assume_other_noise_refuse(policy):
 
 
 @pytest.mark.slow
-def test_ossb_learns_routes_with_geometric_delays():
+def test_ossb_learns_with_geometric_delays():
     env = pa.SemiBandit(pa.Matchings(2, 2), FAILURES([1, 2, 2, 1]), minimize=True)
     assert pa.simulate(env, "ossb", 5000, runs=5).regret["ossb"][:, -1].mean() < 200
 
