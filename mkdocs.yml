@@ -31,6 +31,7 @@ nav:
       - validation.md
       - experiments.md
       - extending.md
+      - compare.md
       - pure-exploration.md
       - ossb.md
   - Other problems:
