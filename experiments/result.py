@@ -252,7 +252,8 @@ class Slopes(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """Return `Result.to_dict`, with the bound's interval and each policy's late slope."""
-        report = self.result.to_dict() | {"bound": dict(zip(("lower", "upper"), self.constant))}
+        report = self.result.to_dict()
+        report["bound"] = dict(zip(("lower", "upper"), self.constant))
         for label, slopes in self.result.late_slopes.items():
             report["policies"][label] |= dict(zip(("late_slope", "late_slope_sem"), estimate(slopes)))
         return report

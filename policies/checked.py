@@ -28,7 +28,7 @@ def _checked_action(structure: Structure, label: str, t: int, action: Any) -> In
         raise InputError(f"{label} chose badly in round {t}: {error}") from None
 
 
-def _require_action(structure: Structure, label: str, t: int, action: Floats) -> None:
+def _require_action(structure: Structure, label: str, t: int, action: Floats | Ints) -> None:
     if len(_checked_action(structure, label, t, action)) > structure.n_choices:
         raise InputError(f"{label} chose badly in round {t}: {action.tolist()} has too many entries.")
 

@@ -129,13 +129,15 @@ class IndexPolicy(OraclePolicy):
         shown, weights = np.zeros((len(_ARRAYS), n_items)), np.zeros(n_items)
         horizon = self.known_horizon(horizon) if "horizon" in self.arguments else None
         known = {**vars(self), **dict(zip(_ARRAYS, shown)), "t": 0, "horizon": horizon, "rng": rng}
+        low, high = sorted(sign * end for end in structure.mean_range)
         return IndexState(
             structure.optimiser(self.solver),
             no_statistics(n_items),
             np.zeros(n_items),
             structure.sd,
             sign,
-            *sorted(sign * end for end in structure.mean_range),
+            low,
+            high,
             shown,
             self._link({name: known[name] for name in self.arguments}, weights),
             link_function(partial(_refuse, self.label, weights, sign), (0, 0)),

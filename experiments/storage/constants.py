@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...envs.files.writing import write_whole
 from ..slopes import Constant
-from .store import write_whole
 
 _FILE = "bound.json"
 

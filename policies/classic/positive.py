@@ -38,7 +38,7 @@ class ArmSums(NamedTuple):
     counts: Floats
     sums: Floats
 
-    def index(self, arm: int, level: float) -> float:
+    def index(self, arm: int, level: float) -> float:  # type: ignore[override]
         """Return the best q with count · d(mean, q) ≤ ``level``."""
         count: float = self.counts[arm]
         total: float = self.sums[arm]
