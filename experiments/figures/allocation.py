@@ -150,7 +150,7 @@ def _draw_nodes(ax: Any, edges: Edges, points: Floats, ends: list[int], interest
     """Mark all nodes. Name the ends, and then by their ``interest`` those whose name finds a free place."""
     from matplotlib.patheffects import withStroke
 
-    few, names, figure = len(points) <= _MOST_LABELS, edges.names, ax.figure
+    few, names, figure = len(points) <= _MOST_LABELS, edges.names, ax.get_figure(root=True)
     ax.scatter(*points.T, s=14 if few else 600 / len(points), color="black", linewidths=0, zorder=3)
     ax.scatter(*points[ends].T, s=45, color="white", edgecolors="black", zorder=3)
     figure.draw_without_rendering()  # Only now do texts have their sizes on the page.
