@@ -11,6 +11,7 @@ from ..core.errors import InputError
 from ..core.frozen import edited
 from ..core.jit import compiled
 from ..core.seeding import subkey, uniform
+from ..oracles.kernels.arcs import Arcs
 from ..oracles.sets.operations import FREE, NO_ACTION, OUT, Oracle
 from .drifting import Piecewise
 from .problem import Feedback, Problem
@@ -31,6 +32,8 @@ class Availability(NamedTuple):
     starts: Ints
     """The first round of each piece of the means, and then a round that never comes."""
     values: Floats
+    optima: Arcs
+    """Each piece's best action while nothing is down."""
     cursor: Ints
     down: Bools
     fixed: Signs
@@ -41,9 +44,16 @@ class Availability(NamedTuple):
         while t >= self.starts[self.cursor[_PIECE] + 1]:
             self.cursor[_PIECE] += 1
         key, chances = subkey(self.key, t), self.chances[(t - 1) % len(self.chances)]
+        down, fixed, optimum = self.down, self.fixed, self.optima.row(self.cursor[_PIECE])
         for item in range(len(chances)):
-            self.down[item] = uniform(subkey(key, item)) >= chances[item]
-            self.fixed[item] = OUT if self.down[item] else FREE
+            down[item] = uniform(subkey(key, item)) >= chances[item]
+        self.cursor[_LENGTH], broken = len(optimum), False
+        for k in range(len(optimum)):
+            self.best[k], broken = optimum[k], broken | down[optimum[k]]
+        if not broken:
+            return True
+        for item in range(len(down)):
+            fixed[item] = OUT if down[item] else FREE
         self.cursor[_LENGTH] = self.oracle.argmax(self.values[self.cursor[_PIECE]], self.fixed, self.best)
         if self.cursor[_LENGTH] == NO_ACTION:
             self.down.fill(True)
@@ -135,7 +145,15 @@ class Sleeping(Problem):
 
     def _availability(self, key: int) -> Availability:
         n_items, starts = self.actions.n_items, getattr(self.problem, "starts", np.zeros(1, np.int64))
-        pieces = np.append(starts + 1, UNLIMITED), np.atleast_2d(self.problem.values), np.zeros(2, np.int64)
+        problem: Any = self.problem
+        best = problem.best_actions if hasattr(problem, "starts") else [problem.best_action]
+        optima = Arcs(np.cumsum([0, *map(len, best)]), np.concatenate(best))
+        pieces = (
+            np.append(starts + 1, UNLIMITED),
+            np.atleast_2d(problem.values),
+            optima,
+            np.zeros(2, np.int64),
+        )
         scratch = (
             np.zeros(n_items, np.bool_),
             np.zeros(n_items, np.int8),

@@ -128,7 +128,10 @@ class _Forgetful(OraclePolicy):
         """Return the default number of rounds to remember."""
         horizon = self.known_horizon(horizon, instead)
         changes = expected_changes(self.changes, horizon)
-        crowd = structure.n_items / max(most_shown(structure), 1)
+        actions, shown = getattr(structure, "actions", None), most_shown(structure)
+        if actions is not None and actions.needs_costs:  # The longest route says little of those in use.
+            shown = len(actions.heaviest(-np.ones(structure.n_items)))
+        crowd = structure.n_items / max(shown, 1)
         rounds = 2 * math.sqrt(crowd * horizon * math.log(horizon) / changes) if changes else math.inf
         return max(rounds, structure.n_items)
 
@@ -167,7 +170,8 @@ class SWCTS(_Forgetful):
     ----------
     window : int, optional
         τ. The default is 2 √(d T ln T / (m · changes)), and at least d, if a round shows m of d items. That
-        is the window of `SWUCB`, lengthened because it takes d / m rounds to see each item once.
+        is the window of `SWUCB`, lengthened because it takes d / m rounds to see each item once. On
+        routes in a graph with cycles, m is the fewest links of a route.
     changes : float, optional
         The expected number of change points. The default is ⌈ln T⌉.
     solver : str

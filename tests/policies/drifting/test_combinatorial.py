@@ -51,3 +51,10 @@ def test_bad_parameters_are_refused():
         pa.SWCUCB(window=10, changes=2)
     with pytest.raises(pa.InputError, match="needs a horizon, or else a value for gamma"):
         pa.DCTS().start(DRIFTING.structure)
+
+
+def test_the_default_window_on_routes_follows_the_shortest_route():
+    ring = pa.Paths([(k, (k + 1) % 20) for k in range(20)], 0, 2)
+    structure = pa.SemiBanditStructure(ring, family="bernoulli", minimize=True)
+    wanted = 2 * np.sqrt(20 / 2 * 10_000 * np.log(10_000) / 4)
+    assert pa.SWCTS(changes=4).span(structure, 10_000, "window") == pytest.approx(wanted)
