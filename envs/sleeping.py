@@ -144,23 +144,21 @@ class Sleeping(Problem):
         return "best action that is up" + f" (none in about {share}% of rounds)" * (self.blocked_share > 0)
 
     def _availability(self, key: int) -> Availability:
-        n_items, starts = self.actions.n_items, getattr(self.problem, "starts", np.zeros(1, np.int64))
         problem: Any = self.problem
+        starts = getattr(problem, "starts", np.zeros(1, np.int64))
         best = problem.best_actions if hasattr(problem, "starts") else [problem.best_action]
-        optima = Arcs(np.cumsum([0, *map(len, best)]), np.concatenate(best))
-        pieces = (
-            np.append(starts + 1, UNLIMITED),
-            np.atleast_2d(problem.values),
-            optima,
-            np.zeros(2, np.int64),
+        return Availability(
+            key=int(subkey(key, 0)),  # Round 0 of the noise is free for this.
+            chances=self.availability,
+            oracle=self.actions.oracle,
+            starts=np.append(starts + 1, UNLIMITED),
+            values=np.atleast_2d(problem.values),
+            optima=Arcs(np.cumsum([0, *map(len, best)]), np.concatenate(best)),
+            cursor=np.zeros(2, np.int64),
+            down=np.zeros(self.actions.n_items, np.bool_),
+            fixed=np.zeros(self.actions.n_items, np.int8),
+            best=np.zeros(self.actions.size, np.int64),
         )
-        scratch = (
-            np.zeros(n_items, np.bool_),
-            np.zeros(n_items, np.int8),
-            np.zeros(self.actions.size, np.int64),
-        )
-        # Round 0 of the noise is free for this.
-        return Availability(int(subkey(key, 0)), self.availability, self.actions.oracle, *pieces, *scratch)
 
     def world(self, key: int, horizon: int) -> SleepingWorld:
         nothing = Feedback(np.zeros(0, np.int64), np.zeros(0), np.zeros(0))

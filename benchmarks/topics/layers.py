@@ -76,7 +76,7 @@ def rows():
         yield row(
             "Sleeping",
             seconds=a_round(pa.Sleeping(env, 0.9)) - call,
-            note=f"without an oracle call of {call * 1e9:.0f} ns",
+            note=f"less one oracle call of {call * 1e9:.0f} ns",
         )
         live = partial(row, baseline=a_live_round(env.structure), baseline_name="a live round")
         yield live("select(exclude=)", seconds=a_live_round(env.structure, [int(env.best_action[-1])]))

@@ -65,11 +65,13 @@ class Outage(NamedTuple):
 
     def load(self, down: Bools) -> int:
         """Take in a round's mask, and return the number of items that are down."""
-        n_down = 0
+        n_down, (own, fixed, usable, ever_usable) = 0, self
+        for item in range(len(down)):  # Apart, these loops get vector instructions.
+            own[item], n_down = down[item], n_down + down[item]
         for item in range(len(down)):
-            self.down[item], self.fixed[item] = down[item], OUT if down[item] else FREE
-            self.usable[item] = self.ever_usable[item] & (not down[item])
-            n_down += down[item]
+            fixed[item] = OUT if down[item] else FREE
+        for item in range(len(down)):
+            usable[item] = ever_usable[item] & (not down[item])
         return n_down
 
 
