@@ -6,7 +6,7 @@ from polyarm.core.seeding import noise_key
 ARMS = pa.Bandit(pa.Gaussian([0.0, 1.0, 3.0]), mean_range=(None, 5))
 
 
-@pytest.mark.parametrize("name", ["cucb", "cts"])
+@pytest.mark.parametrize("name", ["cucb", pytest.param("cts", marks=pytest.mark.slow)])
 def test_with_nothing_down_runs_are_those_of_the_problem(name):
     env = pa.load("matching-5x5")
     ours, theirs = (pa.simulate(each, name, 1000, runs=2) for each in (pa.Sleeping(env, availability=1), env))

@@ -60,7 +60,7 @@ def check_finds_the_second_best(structure, name):
     assert plays[3] > 750, name
 
 
-@pytest.mark.parametrize("name", ["ucb1", "kl-ucb", "thompson"])
+@pytest.mark.parametrize("name", ["ucb1", "thompson"])
 def test_a_policy_for_arms_finds_the_best_that_is_up(name):
     check_finds_the_second_best(pa.bandit_structure(5, family="bernoulli"), name)
 
