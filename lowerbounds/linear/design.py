@@ -98,10 +98,15 @@ def divergences(structure: Any, actions: Batch, alternatives: Alternatives) -> A
     return Batch.singles(rows.owners).matrix(len(actions)).T @ (rows.matrix @ shifts.T).power(2) / 2
 
 
+def triangle(rows: Floats) -> Floats:
+    """Return a matrix R with RᵀR = MᵀM for the given M, and with no more rows than columns."""
+    return np.asarray(np.linalg.qr(rows, "r"))
+
+
 def split(vectors: Floats) -> tuple[Floats, Floats]:
     """Return orthonormal columns for the span of some rows of length about 1, and for its complement."""
     if len(vectors) > vectors.shape[1]:
-        vectors = np.linalg.qr(vectors, "r")
+        vectors = triangle(vectors)
     _, sizes, axes = np.linalg.svd(vectors)
     rank = np.count_nonzero(sizes > RANK)
     return axes[:rank].T, axes[rank:].T

@@ -23,7 +23,7 @@ def whitener(weighted: Floats) -> Floats:
     """Return a triangle R with R Rᵀ = H⁻¹, where H = MᵀM for the given M. Forming H would lose digits."""
     from scipy.linalg.lapack import dgeqrf, dtrtri
 
-    return np.triu(dtrtri(dgeqrf(weighted)[0][: weighted.shape[1]])[0])
+    return np.asarray(np.triu(dtrtri(dgeqrf(weighted)[0][: weighted.shape[1]])[0]))
 
 
 def interior_point(rows: Rows, rivals: Floats, precision: float) -> tuple[Floats, Floats]:

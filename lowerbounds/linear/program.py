@@ -35,7 +35,7 @@ from ..program import (
 )
 from ..proof import AGREEMENT, demand
 from ..tracker import Tracker
-from .design import RANK, Design, Rows, design_of, divergences, lengths, listed, whitened
+from .design import RANK, Design, Rows, design_of, divergences, lengths, listed, triangle, whitened
 from .interior import interior_point, whitener
 from .ranges import MARGIN, Limits, cheapest_within
 
@@ -188,7 +188,7 @@ class LinearProgram(Program):
             more, waiting = self._against(waiting[:most], white, level), waiting[most:]
             harder = more.evidence < found.floor
             parts = (np.concatenate([old, new[harder]]) for old, new in zip(found[:4], more[:4]))
-            found = Rivals(*parts, min(found.floor, more.floor))  # type: ignore[call-arg]
+            found = Rivals(*parts, min(found.floor, more.floor))  # type: ignore[arg-type, call-arg]
         return found._replace(floor=min(found.floor, float(evidence[waiting].min(initial=math.inf))))
 
     def _against(self, numbers: Ints, white: Floats, level: float) -> Rivals:
@@ -235,7 +235,7 @@ class LinearProgram(Program):
 
     def loads(self, shifts: Floats, weights: Floats) -> Floats:
         """Return Σ q KL_x / c_x for each action, which is at most 1 if the weights are dual feasible."""
-        moves = np.linalg.qr(np.sqrt(weights / 2)[:, None] * shifts @ self.space.moves, "r").T
+        moves = triangle(np.sqrt(weights / 2)[:, None] * shifts @ self.space.moves).T
         traces, costs = self.space.rows.traces(moves, len(self.gaps)), self.action_costs
         return np.divide(traces, costs, out=np.zeros_like(traces), where=costs > 0)
 
@@ -282,7 +282,7 @@ class LinearProgram(Program):
             y = self.directions @ white
             variances = lengths(y) ** 2
             weights *= variances / (weights @ variances)
-            moves = white @ np.linalg.qr(np.sqrt(weights)[:, None] * y, "r").T
+            moves = white @ triangle(np.sqrt(weights)[:, None] * y).T
             rates *= np.sqrt(rows.traces(moves, len(costs)) / np.where(costs > 0, costs, np.inf))
             rates /= costs @ rates
         plays = np.flatnonzero(rates)

@@ -86,7 +86,7 @@ class Widened(NamedTuple):
         self.state.update(action, Feedback(feedback.items, feedback.outcomes, self.room, None))
 
 
-@constraints_of.register(ComparedProgram)
+@constraints_of.register(ComparedProgram)  # type: ignore[misc]
 def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
     """Take the items to be independent, with variances so large that no evidence is overstated."""
     plain = independent(structure, spectrum(structure)[1])
@@ -95,7 +95,7 @@ def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Co
     )
 
 
-@constraints_of.register(LinearProgram)
+@constraints_of.register(LinearProgram)  # type: ignore[misc]
 def _by_action(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
     actions = design_of(structure := with_noise(structure)).actions
     n, fit, sd = len(actions), fit_of(structure), float(structure.sd[structure.sd > 0].min(initial=1e100))

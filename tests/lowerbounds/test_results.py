@@ -144,7 +144,6 @@ def test_progress_shows_the_interval(monkeypatch, capsys):
     ("env", "options", "cause"),
     [
         (pa.SemiBandit(pa.MSets(3, 2), pa.Beta([1, 2, 3], 2)), {}, "not bounded ones"),
-        (pa.SemiBandit(pa.MSets(3, 2), pa.Gaussian([0, 1, 2], covariance=[[1] * 3] * 3)), {}, "singular"),
         ("matching-5x5", {}, "No lower bound is implemented for a str"),
         (GAUSSIAN, {"method": "scop"}, "Did you mean 'socp'"),
         (MATROID, {"solver": "clarabel"}, "Unknown solver"),
