@@ -28,6 +28,7 @@ from . import check_output, echo, json_option, show, solver_option, time_limit_o
     help="Where a graph's means may lie, with --horizon.",
 )
 @click.option("--samples", is_flag=True, help="Bound the samples that name the best action, not regret.")
+@click.option("--by", help="With --samples: whether a sample is one of the items, or of the actions.")
 @click.option("--sensitivity", "sensitive", is_flag=True, help="Also print its derivatives in the means.")
 @click.option("--save", type=click.Path(dir_okay=False), help="Write the certificate here, for `verify`.")
 @click.option("--plot", type=click.Path(dir_okay=False), help="Save a map of where to explore here.")
@@ -41,6 +42,7 @@ def command(
     time_limit: float | None,
     max_iterations: int | None,
     samples: bool,
+    by: str | None,
     sensitive: bool,
     save: str | None,
     plot: str | None,
@@ -55,6 +57,10 @@ def command(
     if options and (samples or sensitive):
         first, second = "samples" if samples else "sensitivity", next(iter(options)).replace("_", "-")
         raise InputError(f"--{first} is for asymptotic bounds, so it does not go with --{second}.")
+    if by is not None:
+        if not samples:
+            raise InputError("--by says what a sample is, so it needs --samples.")
+        options["by"] = by
     with busy("loading"):
         from ..envs.files import load
         from ..lowerbounds.dispatch import lower_bound

@@ -9,8 +9,10 @@ import cvxpy as cp
 import numpy as np
 import polyarm as pa
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polyarm.commands.bound import command
 from polyarm.lowerbounds import cutting, listing
 from polyarm.lowerbounds.batch import Batch
 from polyarm.lowerbounds.dispatch import discover
@@ -309,6 +311,13 @@ def test_a_covariance_changes_nothing_where_items_are_seen_alone():
         pa.sample_bound(pa.SemiBandit(pairs, rewards)),
         pa.sample_bound(pa.SemiBandit(pairs, pa.Gaussian([1, 0.5, 0]))).value,
     )
+
+
+def test_the_command_counts_plays_of_whole_actions():
+    arguments = ["correlated-3-of-8", "--json", "--by", "actions"]
+    assert "needs --samples" in str(CliRunner().invoke(command, arguments).exception)
+    report = json.loads(CliRunner().invoke(command, [*arguments, "--samples"]).stdout)
+    assert report["upper"] == pytest.approx(by_duality(pa.load("correlated-3-of-8"), "T"), rel=1e-3)
 
 
 def test_tied_best_actions_need_endless_plays():
