@@ -82,7 +82,7 @@ class SleepingWorld(NamedTuple):
         length = self.up.cursor[_LENGTH]
         if length == NO_ACTION:
             return 0.0
-        return max(self.world.gap(t, action) - self.world.gap(t, self.up.best[:length]), 0.0)  # type: ignore[no-any-return]
+        return max(self.world.gap(t, action) - self.world.gap(t, self.up.best[:length]), 0.0)
 
 
 class Sleeping(Problem):

@@ -163,7 +163,7 @@ def history(structure: Structure, items: Any, outcomes: Any) -> tuple[Ints, Floa
             f"Got {len(values)} outcomes for {len(numbers)} items. Pass one for each observation."
         )
     require((low <= values) & (values <= high), values, "outcomes", f"lie in [{low:g}, {high:g}]")
-    return np.require(numbers, INT, "CW"), values, np.array([] if rounds is None else rounds, INT)
+    return np.require(numbers, INT, ["C", "W"]), values, np.array([] if rounds is None else rounds, INT)
 
 
 def excluded(structure: Structure, given: Any) -> Ints:
