@@ -31,8 +31,8 @@ class ActionTable(NamedTuple):
     def find(self, action: Ints) -> int:
         """Return the number of an action, or −1 if it is none."""
         key = _key(action)
-        place = first_above(self.keys, key - 1)
-        return self.numbers[place] if self.keys[place] == key else -1  # type: ignore[no-any-return]
+        place = first_above(self.keys, key - 1)  # type: ignore[arg-type]
+        return self.numbers[place] if self.keys[place] == key else -1
 
 
 def table_of(structure: Any) -> ActionTable:

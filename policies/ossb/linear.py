@@ -86,8 +86,8 @@ class Widened(NamedTuple):
         self.state.update(action, Feedback(feedback.items, feedback.outcomes, self.room, None))
 
 
-@constraints_of.register(ComparedProgram)  # type: ignore[misc]
-def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
+@constraints_of.register(ComparedProgram)
+def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Constraints:  # type: ignore[misc]
     """Take the items to be independent, with variances so large that no evidence is overstated."""
     plain = independent(structure, spectrum(structure)[1])
     return constraints_of(plain, method, rng)._replace(
@@ -95,8 +95,8 @@ def _as_independent(structure: Any, method: str, rng: np.random.Generator) -> Co
     )
 
 
-@constraints_of.register(LinearProgram)  # type: ignore[misc]
-def _by_action(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
+@constraints_of.register(LinearProgram)
+def _by_action(structure: Any, method: str, rng: np.random.Generator) -> Constraints:  # type: ignore[misc]
     actions = design_of(structure := with_noise(structure)).actions
     n, fit, sd = len(actions), fit_of(structure), float(structure.sd[structure.sd > 0].min(initial=1e100))
     estimates, plan, needed = no_estimates(n, 1), np.zeros(n + 1), np.zeros(n, np.bool_)

@@ -317,7 +317,7 @@ def test_the_command_counts_plays_of_whole_actions():
     arguments = ["correlated-3-of-8", "--json", "--by", "actions"]
     assert "needs --samples" in str(CliRunner().invoke(command, arguments).exception)
     report = json.loads(CliRunner().invoke(command, [*arguments, "--samples"]).stdout)
-    assert report["upper"] == pytest.approx(by_duality(pa.load("correlated-3-of-8"), "T"), rel=1e-3)
+    assert report["upper"] == pytest.approx(BOUNDS["T"](pa.load("correlated-3-of-8")).upper)
 
 
 def test_tied_best_actions_need_endless_plays():
