@@ -5,6 +5,6 @@
 tests for one structure each, which are far quicker.
 """
 
-from . import cascade, graphs, linear, replication, semibandit
+from . import cascade, graphs, linear, replication, semibandit, structured
 
-__all__ = ["cascade", "graphs", "linear", "replication", "semibandit"]
+__all__ = ["cascade", "graphs", "linear", "replication", "semibandit", "structured"]
