@@ -1,10 +1,13 @@
 """Rivals of the best action, each named by the items on which it differs from it."""
 
+import math
 from typing import NamedTuple
 
 from ...core.arrays import TIE, Bools, Floats, Ints
 from ...core.jit import compiled
 from ..evidence import Evidence
+
+_NEARLY = 0.999  # At twice the mean the curvature is 0.
 
 
 @compiled
@@ -18,6 +21,8 @@ class Differences(NamedTuple):
     """Whether each item is in the best action."""
     losses: Floats
     """What a rival loses by differing on each item."""
+    reach: Floats
+    """One number, above any gap. No Poisson mean need rise by more, and a limit keeps `part` finite."""
 
     def clipped(self, value: float) -> float:
         """Return the nearest value whose mean is in the range."""
@@ -27,7 +32,13 @@ class Differences(NamedTuple):
         """Set an item's value: its mean, negated if means are costs."""
         side = -1.0 if self.inside[item] else 1.0
         self.losses[item] = -side * value
-        self.evidence.place(item, self.sign * value, self.sign * side)
+        evidence = self.evidence
+        evidence.place(item, self.sign * value, self.sign * side)
+        if evidence.family.noisiest == math.inf:
+            # An exponential divergence is convex only until the mean doubles, so the search ends there.
+            mean = evidence.means[item]
+            reach = mean if evidence.family.curvature(mean, 2 * mean) < 0 else self.reach[0]
+            evidence.rooms[item] = min(evidence.rooms[item], reach * _NEARLY if evidence.signs[item] > 0 else mean)
 
     def part(self, item: int, count: float, z: float) -> float:
         """Return φ_i(z), the item's part of the Lagrangian. The evidence is the greatest Σ φ_i(z)."""

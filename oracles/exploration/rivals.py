@@ -81,8 +81,10 @@ class RivalSpace(NamedTuple):
     def aim(self, values: Floats, best: Ints) -> int:
         """See `Rivals`."""
         differences = self.differences
+        differences.reach[0] = 0.0
         for item in range(len(values)):
             differences.inside[item], self.fixed[item] = False, FREE
+            differences.reach[0] += 2 * abs(values[item])
         for position, item in enumerate(best):
             differences.inside[item], self.best[position] = True, item
         for item in range(len(values)):
@@ -286,6 +288,7 @@ def new_rivals(
             -1.0 if minimize else 1.0,
             np.zeros(d, np.bool_),
             np.zeros(d),
+            np.zeros(1),
         ),
         best,
         np.zeros(1, np.int64),

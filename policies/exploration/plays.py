@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ...core import clock
-from ...core.arrays import LARGEST, Ints, floats, require
+from ...core.arrays import LARGEST, Floats, Ints, floats, require
 from ...core.errors import InputError
 from ...core.jit import borrow, jit
 from ...core.rewards import Rewards
@@ -30,6 +30,19 @@ _STAGE = 0.02  # The stopping rule is tested whenever the samples have grown by 
 _GROWTH = 1.2  # and the proportions are solved for when they have grown by this factor.
 _LONGEST_STAGE = 1_000_000
 _REGULARISER = 0.1
+
+
+def stage_size(t: int) -> int:
+    """Return the number of samples until the next test."""
+    return min(int(_STAGE * t) + 1, _LONGEST_STAGE)
+
+
+def apportioned(weights: Floats, size: int) -> Ints:
+    """Return whole numbers in proportion to the weights, which add up to ``size``."""
+    quotas = weights * size / weights.sum()
+    plays = quotas.astype(np.int64)
+    plays[np.argsort(plays - quotas, kind="stable")[: size - plays.sum()]] += 1
+    return plays
 
 
 @jit
@@ -122,12 +135,9 @@ class Plays(Search):
                 self._next_solve, self._shares = _GROWTH * t, program.rough_rates()
                 self._shares[spanning] += not self._shares.any()
                 self._shares /= self._shares.sum()
-            size = min(int(_STAGE * t) + 1, _LONGEST_STAGE)
+            size = stage_size(t)
             self._wanted += (t + size - self._wanted.sum()) * self._shares
-            behind = np.maximum(self._wanted - counts, 0.0)
-            quotas = behind * size / behind.sum()
-            plays = quotas.astype(np.int64)
-            plays[np.argsort(plays - quotas, kind="stable")[: size - plays.sum()]] += 1
+            plays = apportioned(np.maximum(self._wanted - counts, 0.0), size)
             self._queue = np.repeat(np.arange(len(plays)), plays)
         self._queue = self._queue[: self.limit - t]
 

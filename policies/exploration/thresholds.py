@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ...core.jit import compiled
 from ...oracles.exploration.neighbours import Exchanges
 
-THRESHOLDS = ("sub-gaussian", "bernoulli", "heuristic")
-_SUB_GAUSSIAN, _BERNOULLI, _HEURISTIC = range(3)
+THRESHOLDS = ("sub-gaussian", "bernoulli", "heuristic", "exponential-family")
+_SUB_GAUSSIAN, _BERNOULLI, _HEURISTIC, _FAMILY = range(4)
 
 # Thresholds are compared at this many samples an item, and for an exchange of two items for two.
 _TYPICAL_COUNT, _SHORT_EXCHANGE = 100.0, 4
@@ -34,6 +34,13 @@ class Threshold(NamedTuple):
             return (1 + 1 / least_count) * (self.log_factor + self.r / 2 * math.log(1 + t / self.r))
         if self.kind == _BERNOULLI:
             return self.log_factor + self.r / 2 * math.log(4 * max(t / self.r, 1.0))
+        if self.kind == _FAMILY:
+            # Each value is at least the next, as the proof in the manual needs.
+            base = self.log_factor + self.r * math.log(4.3 * math.sqrt(max(t / self.r, 1.0)))
+            level = 2 * base + 3 * self.r * math.log(3 * self.r)
+            for _ in range(2):
+                level = base + self.r * math.log(math.sqrt(level) * (1 + math.sqrt(level / least_count)) ** 2)
+            return level
         return self.log_factor + math.log(1 + math.log(t))
 
     def by_length(self, least_count: float, most_count: float) -> tuple[float, float]:
@@ -58,6 +65,8 @@ def threshold_of(name: str, delta: float, exchanges: Exchanges) -> Threshold:
 
     by_exchanges = Threshold(kind, exchanges.log_rivals + risk, float(min(exchanges.width, n_items)))
     one = min(by_exchanges, Threshold(kind, risk, float(n_items)), key=typical)
+    if kind == _FAMILY:
+        return one
     both = Threshold(
         kind, one.log_factor + math.log(2), one.r, risk + math.log(2 * (math.e - 1)), math.log(n_items)
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.compile.link import Link, link_method
 from ...core.errors import InputError, unknown
-from ...core.families import BernoulliFamily, GaussianFamily
+from ...core.families import FAMILIES, GaussianFamily
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
 from ...lowerbounds.exploration.samples import sample_program
@@ -24,6 +25,7 @@ from .base import Method, Starter
 from .plays import Plays
 from .search import SampleTally, Status, empirical_best, new_tally
 from .stepwise import STOP, Stepwise
+from .structured import Stages
 from .thresholds import THRESHOLDS, Threshold, threshold_of
 
 # The answer is right whatever these are: they trade time against the quality of the proportions.
@@ -33,6 +35,12 @@ _PRECISION = 0.02
 _CHECKS = 3
 _PATIENCE = 2
 _SKIPPED = 0.02  # Evidence that is short by a share s is not tested again for this share of s t samples.
+
+# The thresholds' proof in the manual rests on these two.
+_LEAST_SUM = 0.01  # Poisson outcomes that are all 0 count as if they had this sum.
+_TO_DOUBLE = 5.2  # So many exponential samples give the evidence 1 against nearly twice their mean.
+
+_OWN_DIVERGENCE = "bernoulli", "exponential-family"
 
 
 @compiled
@@ -93,6 +101,14 @@ class Tracking(NamedTuple):
     next_plan: Floats
     next_tests: Floats
     values: Floats  # the estimates, clipped to the range of the means
+    fewest: float  # the samples that each item needs before a stop, per unit of the threshold
+
+    def estimate(self, item: int) -> float:
+        """Return an item's value, within the range, and not at an end where the divergence is a line."""
+        differences, value = self.rivals.differences, self.tally.values[item]
+        if value == 0 and differences.evidence.family.noisiest == math.inf:
+            value = differences.sign * _LEAST_SUM / max(self.tally.counts[item], 1.0)
+        return differences.clipped(value)
 
     def choose(self, t: int) -> int:
         """See `Stepper`."""
@@ -108,6 +124,8 @@ class Tracking(NamedTuple):
             if t * self.shares[np.uint64(item)] - count > deficit:
                 behind, deficit = item, t * self.shares[np.uint64(item)] - count
         level = self.threshold.at(t, least)
+        if least < self.fewest * level:
+            return rarest
         if planning:
             self.aim()
         for test in range(2 if self.threshold.log_risk else 1):
@@ -129,7 +147,7 @@ class Tracking(NamedTuple):
     def aim(self) -> None:
         """Aim the rivals at the best action under the estimates. A new one voids the witnesses."""
         for item in range(len(self.values)):
-            self.values[item] = self.rivals.differences.clipped(self.tally.values[item])
+            self.values[item] = self.estimate(item)
         best, n_differing = self.optimiser.best(self.values, self.rng), 0
         for inside in self.rivals.differences.inside:
             n_differing += inside
@@ -141,9 +159,9 @@ class Tracking(NamedTuple):
 
     def shortfall(self, witness: RivalRows, level: float, penalty: float, aimed: bool) -> float:
         """Return the share by which some rival's evidence is below ``level`` + ``penalty`` an item."""
-        rivals, values, counts, items = self.rivals, self.tally.values, self.tally.counts, witness.row(0)
+        rivals, counts, items = self.rivals, self.tally.counts, witness.row(0)
         for item in items:
-            rivals.differences.place(item, rivals.differences.clipped(values[item]))
+            rivals.differences.place(item, self.estimate(item))
         if len(items):
             short_by = 1 - rivals.differences.against(items, counts)[0] / (level + penalty * len(items))
             if short_by > 0:
@@ -171,7 +189,7 @@ class TrackAndStop(Method):
 
     Parameters
     ----------
-    threshold : {"sub-gaussian", "bernoulli", "heuristic"}, optional
+    threshold : {"sub-gaussian", "bernoulli", "heuristic", "exponential-family"}, optional
         With M exchanges of at most r items, the first is β = (1 + 1/min N)(ln(M/δ) + (r/2) ln(1 + t/r)).
         The second, which is the default for outcomes of 0 or 1, is ln(M/δ) + r ln(2√(t/r)) with the Bernoulli
         divergence. On K arms that is the paper's Theorem 10. Both err with probability at most δ.
@@ -179,6 +197,8 @@ class TrackAndStop(Method):
         exceeds about ln(1/δ) + k ln(d √(max N)), and each of the two tests gets half of δ.
         The third is ln((1 + ln t)/δ), from the paper's experiments, with the Bernoulli divergence for
         Bernoulli outcomes. It has no guarantee, and ends with the status ``"heuristic"``.
+        The fourth is the default for Poisson and exponential outcomes, with their divergence. It is about
+        ln(M/δ) + r ln(4.3 √(β t/r)), has the guarantee, and is derived in the manual.
     by : {"items", "actions"}, optional
         Whether a sample is one item's outcome, or a play of a whole action, as in `sample_bound`.
 
@@ -188,9 +208,18 @@ class TrackAndStop(Method):
     and takes outcomes to be sub-Gaussian. With V the information so far, and V₀ that of one play of each of d
     spanning actions, β = 1.1 (ln(1/δ) + ½ ln det(I + 10 V₀⁻¹V)). It keeps those actions at √t/d plays, and
     otherwise tracks the running sum of the proportions. It tests whenever t has grown by 2%.
+
+    On other sets of means, a rival is ruled out by the test of a plain bandit, or by the evidence of all arms
+    against every member of the set in which it wins. Each test gets half of δ, and the second has r = K. The run
+    tracks the proportions of whichever would stop sooner, which for small δ is the second. Unimodal means need
+    only the first, on the leader's neighbours. Among M models the second is a likelihood ratio of 2(M − 1)/δ.
+
+    In a semi-bandit with exponential outcomes, each item gets 5.2 β samples. That rules out twice its mean,
+    beyond which the divergence is not convex, and is more than T* asks where the gaps are that large.
     """
 
     name = "track-and-stop"
+    any_family = True
 
     threshold: str | None = None
     by: str | None = None
@@ -203,8 +232,8 @@ class TrackAndStop(Method):
 
     def fits_least_squares(self, structure: Any) -> bool:
         """Return whether a run is one of `Plays`."""
-        linear = is_linear(structure) and self.threshold != "bernoulli" and structure.sd.all()
-        return bool(linear) or sample_program(structure, self.by) == "actions"
+        linear = is_linear(structure) and structure.sub_gaussian and structure.sd.all()
+        return bool(linear and self.threshold not in _OWN_DIVERGENCE) or sample_program(structure, self.by) == "actions"
 
     def require_fit(self, structure: Any) -> Any:
         if shows_sums(structure) and (reason := self.refusal(structure)):
@@ -215,23 +244,32 @@ class TrackAndStop(Method):
         if self.fits_least_squares(structure):
             if self.threshold == "bernoulli":
                 return "has no Bernoulli threshold for whole actions"
+            if self.threshold in _OWN_DIVERGENCE or not structure.sub_gaussian:
+                return "plays whole actions only with sub-Gaussian noise, and its threshold"
             return (
                 None if listed(structure) else "needs actions that are few enough to list, to play them whole"
             )
         if self.threshold == "bernoulli" and structure.family != "bernoulli":
             return "needs Bernoulli rewards for the Bernoulli threshold"
+        if self.threshold == "sub-gaussian" and not structure.sub_gaussian:
+            return f"needs sub-Gaussian noise for that threshold, which {structure.family} outcomes do not have"
+        if self.threshold == "exponential-family" and structure.family not in FAMILIES:
+            return f"needs rewards of an exponential family for that threshold, not {structure.family} ones"
         return None
 
     def starter(self, structure: SemiBanditStructure) -> Starter:
         if self.fits_least_squares(structure):
             noisy, limit = with_noise(structure), self.limit(structure)
             return lambda rng: Plays(noisy, limit, self.delta, self.threshold == "heuristic")
+        usual = "sub-gaussian" if structure.sub_gaussian else "exponential-family"
+        name = self.threshold or ("bernoulli" if structure.family == "bernoulli" else usual)
+        own = structure.family in FAMILIES and (name != "sub-gaussian" or structure.family == "gaussian")
+        if own and structure.arms and (hasattr(structure, "means_set") or structure.family == "exponential"):
+            return partial(Stages, structure, self.limit(structure), self.delta, name)
         d, exchanges = structure.n_items, Exchanges(structure.actions)
-        bernoulli = structure.family == "bernoulli" and self.threshold != "sub-gaussian"
-        name = self.threshold or ("bernoulli" if bernoulli else "sub-gaussian")
         level = threshold_of(name, self.delta, exchanges)
         family, variances = (
-            (BernoulliFamily(), np.ones(d)) if bernoulli else (GaussianFamily(), structure.sd**2)
+            (structure.reward_family, structure.dispersions) if own else (GaussianFamily(), structure.sd**2)
         )
         limits = structure.mean_range if structure.has_range else (family.low, family.high)
         rivals = new_rivals(exchanges, family, variances, limits, structure.minimize)
@@ -263,6 +301,7 @@ class TrackAndStop(Method):
                 np.zeros(1),
                 np.zeros(2),
                 np.zeros(d),
+                _TO_DOUBLE * (structure.family == "exponential"),
             )
             return Stepwise(
                 structure,

@@ -23,6 +23,7 @@ from ...core.compile.link import NO_LINK, link_method
 from ...core.errors import InputError
 from ...core.frozen import edited
 from ...core.jit import compiled, inline
+from ...envs.means.base import AnyMeans
 from ...envs.problem import Feedback, Structure
 from ...oracles.backends import is_back_end
 from ...oracles.kernels.arcs import Arcs
@@ -45,6 +46,9 @@ from ..parts.choice import random_argmax
 from ..parts.leaders import KLLeaders
 from ..parts.optimism import Optimism
 from ..parts.renumbered import Renumbered
+from ..structured.arms import Arms
+from ..structured.general import StructuredIMEDState, state_of
+from ..structured.rivals import rivals_of
 from ..triggered.cascade import CascadeKLUCBState
 from .wrapping import around
 
@@ -281,6 +285,8 @@ def twin(part: Any, setting: Setting) -> Any:
     if isinstance(part, tuple) and isinstance(getattr(part, "arms", None), Optimism):
         arms = part.arms  # type: ignore[attr-defined]
         return part._replace(arms=AwakeOptimism(arms, arms.counts, setting.outage.down))  # type: ignore[attr-defined]
+    if isinstance(getattr(part, "arms", None), Arms):
+        return part._replace(arms=part.arms._replace(down=setting.outage.down))
     if isinstance(getattr(part, "actions", None), Arcs) and hasattr(part, "scores"):
         return ByScore(part, part.actions, part.scores, setting.outage.down)
     if hasattr(part, "scores"):
@@ -334,6 +340,13 @@ def _(part: EpsilonGreedyState, setting: Setting) -> Any:
 def _without_queue(state: Any) -> Any:
     """Unplayed arms then come first by their infinite index, which the mask can overrule."""
     return state._replace(unplayed=all_arms(0)) if hasattr(state, "unplayed") else state
+
+
+@twin.register
+def _(part: StructuredIMEDState, setting: Setting) -> StructuredIMEDState:
+    # The mask may change in every round, so no choice is repeated, and a search would be too slow.
+    arms, larger = part.arms._replace(down=setting.outage.down), AnyMeans() if part.decision.rivals.searches else None
+    return state_of(rivals_of(setting.structure, arms, larger), 0.0)
 
 
 @twin.register

@@ -202,14 +202,19 @@ class FiniteFormula(NamedTuple):
     costs: Floats
     least: Floats
 
-    def find(self, arms: Arms, confusion: Confusion) -> int:
+    def likeliest(self, arms: Arms) -> int:
+        """Write each model's L to ``costs``, and return the model of the least."""
         models, costs, best = self.models, self.costs, 0
         for model in range(len(costs)):
             costs[model] = 0.0
             for arm in range(len(self.least)):
                 costs[model] += arms.evidence(arm, models[model, arm])
             best = model if costs[model] < costs[best] else best
-        confusion.fit(models[best])
+        return best
+
+    def find(self, arms: Arms, confusion: Confusion) -> int:
+        models, costs = self.models, self.costs
+        confusion.fit(models[self.likeliest(arms)])
         leader = arms.leader(confusion.fitted)
         level = confusion.fitted[leader]
         for model in range(len(costs)):
