@@ -134,6 +134,10 @@ from .policies.ossb.policy import OSSB
 from .policies.own_parts import compiled_escb, compiled_oracle
 from .policies.parts.joint import escb_optimiser
 from .policies.replication.klucb import ClusterKLUCB
+from .policies.structured.cklucb import CKLUCB
+from .policies.structured.general import StructuredIMED
+from .policies.structured.imed import IMED
+from .policies.structured.unimodal import OSUB, UTS
 from .policies.theorems import regret_bounds
 from .policies.triggered.c3ucb import C3UCB
 from .policies.triggered.cascade import CascadeKLUCB, CascadeUCB1, CombCascade
@@ -149,6 +153,7 @@ __all__ = [
     "CDCTS",
     "CDCUCB",
     "CDUCB",
+    "CKLUCB",
     "CLUCB",
     "CLUCBPAC",
     "COCI",
@@ -169,12 +174,14 @@ __all__ = [
     "IDSLP",
     "IDSN",
     "IDSNLP",
+    "IMED",
     "KLUCB",
     "OGLUCB",
     "OGUCB",
     "OLSUCB",
     "OSMD",
     "OSSB",
+    "OSUB",
     "PHTUCB",
     "SDCB",
     "SWCTS",
@@ -185,6 +192,7 @@ __all__ = [
     "UCB1",
     "UCBLP",
     "UCBN",
+    "UTS",
     "ActionSet",
     "AdaptEvE",
     "Adversarial",
@@ -302,6 +310,7 @@ __all__ = [
     "Structure",
     "StructuredBandit",
     "StructuredBanditStructure",
+    "StructuredIMED",
     "SumStructure",
     "Sweep",
     "SweepElimination",

@@ -302,6 +302,12 @@ def _lipschitz_arms(rng, n):
     return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
 
 
+@_kind("unimodal-arms", 10, 50, 500)
+def _unimodal_arms(rng, n):
+    rewards = {"family": "bernoulli", "means": (0.8 - abs(np.linspace(0, 1, n) - rng.random()) / 2).tolist()}
+    return {"kind": "structured-bandit", "rewards": rewards, "structure": {"kind": "unimodal"}}
+
+
 @_kind("correlated-matchings", 9, 25, 36)
 def _correlated_matchings(rng, d):
     factors = rng.standard_normal((d, 3))

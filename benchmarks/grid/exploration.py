@@ -18,6 +18,7 @@ _STEPWISE = "track-and-stop clucb clucb-pac coci"
 PLAN = [
     ("planted-m-sets", 1, f"{_STEPWISE} exact-exp-gap naive-i pac-sample-prune"),
     ("planted-m-sets", 2, "csar"),
+    ("unimodal-arms", 1, "track-and-stop"),
     ("matchings", 1.5, "track-and-stop clucb"),
     ("backbone-trees", 1, "track-and-stop clucb exact-exp-gap pac-sample-prune"),
     ("backbone-trees", 2, "csar"),

@@ -22,7 +22,7 @@ _GRAPHS = "ucb-n ucb-maxn ucb-lp epsilon-greedy-lp ts-n ts-u exp3-set exp3-g elp
 # Each kind of problem, a power of the number of items that a round needs, and the policies to which that
 # applies. An action holds about the root of that number, so an assignment needs the power 1.5.
 PLAN = [
-    ("bandit", 1, f"{_ARMS} ossb"),
+    ("bandit", 1, f"{_ARMS} imed ossb"),
     ("gaussian-bandit", 1, "ucb1 thompson"),
     ("piecewise", 1, _DRIFTING),
     ("switching", 1, "sw-ucb"),
@@ -48,7 +48,10 @@ PLAN = [
     ("backbone-routes", 1, "cucb cts"),
     ("backbone-routes", 2, "escb aescb"),
     ("backbone-trees", 1, "cucb"),
-    ("linear-arms", 2, "linucb lints ossb"),
+    ("linear-arms", 2, "linucb lints ossb structured-imed"),
+    ("lipschitz-arms", 2, "ckl-ucb structured-imed ossb"),
+    ("unimodal-arms", 1, "osub uts"),
+    ("unimodal-arms", 2, "structured-imed"),
     ("correlated-matchings", None, "correlated-ts ols-ucb cts-gaussian bg-cts ossb"),
     ("summed-matchings", None, "linucb lints ossb"),
     ("m-sets", 1, "cucb-v"),

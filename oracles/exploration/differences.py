@@ -34,11 +34,11 @@ class Differences(NamedTuple):
         self.losses[item] = -side * value
         evidence = self.evidence
         evidence.place(item, self.sign * value, self.sign * side)
-        if evidence.family.noisiest == math.inf:
+        if evidence.family.noisiest == math.inf and evidence.signs[item] > 0:
             # An exponential divergence is convex only until the mean doubles, so the search ends there.
             mean = evidence.means[item]
-            reach = mean if evidence.family.curvature(mean, 2 * mean) < 0 else self.reach[0]
-            evidence.rooms[item] = min(evidence.rooms[item], reach * _NEARLY if evidence.signs[item] > 0 else mean)
+            reach = _NEARLY * mean if evidence.family.curvature(mean, 2 * mean) < 0 else self.reach[0]
+            evidence.rooms[item] = min(evidence.rooms[item], reach)
 
     def part(self, item: int, count: float, z: float) -> float:
         """Return φ_i(z), the item's part of the Lagrangian. The evidence is the greatest Σ φ_i(z)."""

@@ -48,7 +48,9 @@ def _meeting(arms: Arms, leader: int, rival: int, counts: Floats) -> tuple[float
     gap = max(arms.values[leader] - arms.values[rival], 0.0)
     fallen = arms.values[leader] - gap * second / (first + second)
     risen = arms.values[rival] + gap * first / (first + second)
-    return arms.divergence(leader, arms.values[leader], fallen), arms.divergence(rival, arms.values[rival], risen)
+    return arms.divergence(leader, arms.values[leader], fallen), arms.divergence(
+        rival, arms.values[rival], risen
+    )
 
 
 @jit
@@ -139,7 +141,7 @@ class Stages(Search):
         self._graph = graph_of(structure) if is_unimodal(structure) else None
         self._joint: _SetTest | _ModelTest | None = None
         risk = -math.log(delta)
-        if hasattr(structure, "means_set") and self._graph is None:
+        if hasattr(structure, "means_set") and self._graph is None and not structure.convexity_refusal():
             risk += math.log(2) * (not heuristic)
             if isinstance(formula := formula_of(structure.means_set, structure, arms), FiniteFormula):
                 self._joint = _ModelTest(formula, arms, risk)
@@ -156,7 +158,11 @@ class Stages(Search):
         sampler = rewards.sampler(key)
         while not self.done:
             clock.check()
-            _play(self._arms, sampler, np.diff(self._plays.cumsum().clip(0, self.limit - self.samples), prepend=0))
+            _play(
+                self._arms,
+                sampler,
+                np.diff(self._plays.cumsum().clip(0, self.limit - self.samples), prepend=0),
+            )
             self._plan()
 
     def _next_item(self) -> int:
@@ -220,12 +226,19 @@ class Stages(Search):
             self._next_solve, self._rates = _GROWTH * self.samples, np.full(len(arms.counts), math.inf)
             # No sample tells more against an alternative than its largest divergence, which may settle it.
             fitted, known = joint.fit(), () if self._alternative is None else self._alternative
-            most = max((arms.divergence(k, fitted[k], value) for k, value in enumerate(known)), default=math.inf)
+            most = max(
+                (arms.divergence(k, fitted[k], value) for k, value in enumerate(known)), default=math.inf
+            )
             if level < most * other_cost:
                 discover()
                 program_class: Any = find_program(self.structure, "samples")
-                program, tracker = program_class(self.structure, self._sign * fitted), Tracker(_RTOL, None, _MOST_STEPS)
+                program, tracker = (
+                    program_class(self.structure, self._sign * fitted),
+                    Tracker(_RTOL, None, _MOST_STEPS),
+                )
                 cutting.solve(program, tracker, "auto", "auto")
                 if 0 < tracker.upper < math.inf:
-                    self._rates = tracker.upper_evidence.actions.totals(tracker.upper_evidence.rates, len(fitted))
+                    self._rates = tracker.upper_evidence.actions.totals(
+                        tracker.upper_evidence.rates, len(fitted)
+                    )
         return self._rates if level * self._rates.sum() < other_cost else None

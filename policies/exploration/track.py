@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints
 from ...core.compile.link import Link, link_method
 from ...core.errors import InputError, unknown
-from ...core.families import FAMILIES, GaussianFamily
+from ...core.families import GaussianFamily
 from ...core.jit import compiled
 from ...envs.semibandit import SemiBanditStructure
 from ...lowerbounds.exploration.samples import sample_program
@@ -233,7 +233,15 @@ class TrackAndStop(Method):
     def fits_least_squares(self, structure: Any) -> bool:
         """Return whether a run is one of `Plays`."""
         linear = is_linear(structure) and structure.sub_gaussian and structure.sd.all()
-        return bool(linear and self.threshold not in _OWN_DIVERGENCE) or sample_program(structure, self.by) == "actions"
+        return (
+            bool(linear and self.threshold not in _OWN_DIVERGENCE)
+            or sample_program(structure, self.by) == "actions"
+        )
+
+    def threshold_for(self, structure: Any) -> str:
+        """Return the name of the threshold, which by default suits the family."""
+        usual = "sub-gaussian" if structure.sub_gaussian else "exponential-family"
+        return self.threshold or ("bernoulli" if structure.family == "bernoulli" else usual)
 
     def require_fit(self, structure: Any) -> Any:
         if shows_sums(structure) and (reason := self.refusal(structure)):
@@ -252,8 +260,12 @@ class TrackAndStop(Method):
         if self.threshold == "bernoulli" and structure.family != "bernoulli":
             return "needs Bernoulli rewards for the Bernoulli threshold"
         if self.threshold == "sub-gaussian" and not structure.sub_gaussian:
-            return f"needs sub-Gaussian noise for that threshold, which {structure.family} outcomes do not have"
-        if self.threshold == "exponential-family" and structure.family not in FAMILIES:
+            return (
+                f"needs sub-Gaussian noise for that threshold, which {structure.family} outcomes do not have"
+            )
+        if structure.own_family and not structure.arms and self.threshold_for(structure) != "sub-gaussian":
+            return "takes a family of your own in a semi-bandit only with the sub-Gaussian threshold"
+        if self.threshold == "exponential-family" and not structure.has_divergence:
             return f"needs rewards of an exponential family for that threshold, not {structure.family} ones"
         return None
 
@@ -261,10 +273,10 @@ class TrackAndStop(Method):
         if self.fits_least_squares(structure):
             noisy, limit = with_noise(structure), self.limit(structure)
             return lambda rng: Plays(noisy, limit, self.delta, self.threshold == "heuristic")
-        usual = "sub-gaussian" if structure.sub_gaussian else "exponential-family"
-        name = self.threshold or ("bernoulli" if structure.family == "bernoulli" else usual)
-        own = structure.family in FAMILIES and (name != "sub-gaussian" or structure.family == "gaussian")
-        if own and structure.arms and (hasattr(structure, "means_set") or structure.family == "exponential"):
+        name = self.threshold_for(structure)
+        own = structure.has_divergence and (name != "sub-gaussian" or structure.family == "gaussian")
+        bent = structure.family == "exponential" or structure.own_family
+        if own and structure.arms and (hasattr(structure, "means_set") or bent):
             return partial(Stages, structure, self.limit(structure), self.delta, name)
         d, exchanges = structure.n_items, Exchanges(structure.actions)
         level = threshold_of(name, self.delta, exchanges)

@@ -46,9 +46,11 @@ from ..parts.choice import random_argmax
 from ..parts.leaders import KLLeaders
 from ..parts.optimism import Optimism
 from ..parts.renumbered import Renumbered
-from ..structured.arms import Arms
+from ..structured.cklucb import CKLUCBState
 from ..structured.general import StructuredIMEDState, state_of
+from ..structured.imed import IMEDState
 from ..structured.rivals import rivals_of
+from ..structured.unimodal import OSUBState, UTSState
 from ..triggered.cascade import CascadeKLUCBState
 from .wrapping import around
 
@@ -285,8 +287,6 @@ def twin(part: Any, setting: Setting) -> Any:
     if isinstance(part, tuple) and isinstance(getattr(part, "arms", None), Optimism):
         arms = part.arms  # type: ignore[attr-defined]
         return part._replace(arms=AwakeOptimism(arms, arms.counts, setting.outage.down))  # type: ignore[attr-defined]
-    if isinstance(getattr(part, "arms", None), Arms):
-        return part._replace(arms=part.arms._replace(down=setting.outage.down))
     if isinstance(getattr(part, "actions", None), Arcs) and hasattr(part, "scores"):
         return ByScore(part, part.actions, part.scores, setting.outage.down)
     if hasattr(part, "scores"):
@@ -343,9 +343,17 @@ def _without_queue(state: Any) -> Any:
 
 
 @twin.register
+def _(part: IMEDState | OSUBState | UTSState | CKLUCBState, setting: Setting) -> Any:
+    return part._replace(arms=part.arms._replace(down=setting.outage.down))
+
+
+@twin.register
 def _(part: StructuredIMEDState, setting: Setting) -> StructuredIMEDState:
     # The mask may change in every round, so no choice is repeated, and a search would be too slow.
-    arms, larger = part.arms._replace(down=setting.outage.down), AnyMeans() if part.decision.rivals.searches else None
+    arms, larger = (
+        part.arms._replace(down=setting.outage.down),
+        AnyMeans() if part.decision.rivals.searches else None,
+    )
     return state_of(rivals_of(setting.structure, arms, larger), 0.0)
 
 

@@ -12,8 +12,10 @@ from ...envs.problem import Structure
 from ...lowerbounds.dispatch import discover
 from ...lowerbounds.items import RivalProgram
 from ...lowerbounds.program import find_program
+from ...lowerbounds.structured.program import StructuredProgram
 from ...oracles.backends import check_solver
 from ..base import Policy, State
+from ..structured.rivals import rivals_refusal
 from .estimates import Constraints
 from .planner import Planner
 from .separation import chosen_constraints
@@ -48,6 +50,10 @@ class OSSB(Policy):
     - On linear arms, correlated items and sums, the estimates come from least squares, each action counts as
       an item, and only a spanning set must be seen. Of the solution's actions, it plays the one with the
       greatest evidence per regret against the violated rival, times the share of its plays that is missing.
+    - On other sets of means, the estimates are the likeliest member, and the evidence against a rival is the
+      log-likelihood ratio of `StructuredIMED`, with its allowance for noise and its steps 5 and 6 as the way to
+      show a rival directly.
+    - Poisson outcomes that are all 0 count as if they had the sum ½.
 
     Parameters
     ----------
@@ -95,6 +101,8 @@ class OSSB(Policy):
                 return "takes exponential outcomes only as the costs of a semi-bandit, or on a matroid"
             if not closed and (reason := structure.convexity_refusal(one_way=program.one_way)):
                 return reason
+        if issubclass(program, StructuredProgram) and (reason := rivals_refusal(structure)):
+            return reason
         return program.refusal(structure, self.method, self.solver)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> State:

@@ -25,6 +25,8 @@ class SemiBanditTest(NamedTuple):
     work: Workspace
     factor: float
     """What turns 1/w into a spread: 2 for ESCB's own index, and else 1."""
+    reach: float
+    """If Poisson means may rise without limit, the search stops at this many times the largest. Else 0."""
     values: Floats
     spreads: Floats
 
@@ -33,16 +35,17 @@ class SemiBanditTest(NamedTuple):
 
     def test(self, lift: float) -> int:
         known, best, sign = self.leader.estimates, self.leader.find(), self.leader.optimiser.sign
+        unit = self.reach * known.means.max() if self.reach else 1.0
         for item in range(len(self.values)):
-            self.values[item] = sign * known.means[item]
-            self.spreads[item] = self.factor / known.rate(item) if known.counts[item] else 0.0
+            self.values[item] = sign * known.means[item] / unit
+            self.spreads[item] = self.factor / unit / known.rate(item) if known.counts[item] else 0.0
         optimum, size, fewest = 0.0, 0.0, math.inf
         for item in best:
             self.spreads[item], fewest = 0.0, min(fewest, known.counts[item])
             optimum, size = optimum + sign * known.means[item], size + abs(known.means[item])
         self.work.shuffle(self.leader.rng)
         self.decide.call((self.values, self.spreads, 1.0))
-        if self.work.numbers[VALUE] - optimum <= lift + TIE * size:
+        if unit * self.work.numbers[VALUE] - optimum <= lift + TIE * size:
             return 0
         n_suspects, rarest = 0, math.inf
         for item in self.work.items(BEST):
@@ -71,10 +74,12 @@ def _(structure: SemiBanditStructure, method: str, rng: np.random.Generator) -> 
             estimates, MatroidTest(leader, actions.flips, evidence, np.zeros(d)), needed, method == "auto"
         )
     high = -structure.mean_range.low if structure.minimize else structure.mean_range.high
+    reach = 2.0 * (actions.size + 1) * (structure.family == "poisson" and high == math.inf)
+    high = 1.0 if reach else high
     if structure.family == "gaussian" and high == math.inf:
         decider, factor = escb_decider(actions), 2.0
     else:
         family = structure.reward_family if structure.own_family else structure.family
         decider, factor = divergence_decider(actions, family, high, structure.minimize), 1.0
-    test = SemiBanditTest(leader, decider.link, decider.work, factor, np.zeros(d), np.zeros(d))
+    test = SemiBanditTest(leader, decider.link, decider.work, factor, reach, np.zeros(d), np.zeros(d))
     return Constraints(estimates, test, needed)

@@ -93,6 +93,12 @@ def _decide(state: OSSBState, t: int) -> None:
     tally[NEXT_TEST], tally[EXPLORING], tally[ROW], variance = int(_TEST_GROWTH * t) + 1, 0, NONE, 0.25 / t
     for item in range(d):
         state.tested[item] = known.information[item]
+        if (
+            known.means[item] == 0 == state.family.low
+            and state.family.high == math.inf
+            and known.counts[item]
+        ):
+            known.means[item] = min(0.5 / known.counts[item], state.high)  # At 0 the divergence is a line.
         variance = max(variance, state.family.variance(known.means[item]))
         # A blurred observation counts for less than one.
         count = min(known.counts[item], known.information[item] / state.precisions[item])

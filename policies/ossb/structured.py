@@ -38,7 +38,12 @@ class StructuredTest(NamedTuple):
                 for arm, divergence in enumerate(rivals.divergences[rival]):
                     total += counts[arm] * divergence
                     scaled += counts[arm] * divergence / known.levels[arm]
-                met = rivals.evidence[rival] * (1 + lift / rivals.gaps[rival]) ** 2 * scaled / max(total, 1e-300)
+                met = (
+                    rivals.evidence[rival]
+                    * (1 + lift / rivals.gaps[rival]) ** 2
+                    * scaled
+                    / max(total, 1e-300)
+                )
                 closest, least = (rival, met) if met < least else (closest, least)
         if closest == NONE:
             return self.show(leader, lift)

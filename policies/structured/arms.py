@@ -1,7 +1,7 @@
 """The estimates of single arms, with the divergence and the kl-UCB index of their family."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,18 +9,20 @@ from ...core.arrays import TIE, Bools, Floats, Ints
 from ...core.families import BernoulliFamily, ExponentialFamily, GaussianFamily, PoissonFamily
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
-from ..classic.positive import ArmSums
+from ..classic.positive import ArmSums, FamilySums
 from ..parts.arms import own_position
 from ..parts.choice import random_below
 from ..parts.distances import kl_index
 
-GAUSSIAN, BERNOULLI, POISSON, EXPONENTIAL = range(4)
+GAUSSIAN, BERNOULLI, POISSON, EXPONENTIAL, OWN = range(5)
 NONE = -1
 
 HUGE = 1e100
 """Stands for an infinite divergence, so that 0 times it is 0."""
 
-_PRECISION_RANGE = 1e12  # An arm with less noise, or none, counts as this much more precise than the noisiest.
+_PRECISION_RANGE = (
+    1e12  # An arm with less noise, or none, counts as this much more precise than the noisiest.
+)
 
 _GAUSSIAN, _BERNOULLI, _POISSON, _EXPONENTIAL = (
     GaussianFamily(),
@@ -32,9 +34,11 @@ _GAUSSIAN, _BERNOULLI, _POISSON, _EXPONENTIAL = (
 
 @compiled
 class Arms(NamedTuple):
-    """An arm's *value* is its mean, negated if that is a cost. One compiled type serves all families."""
+    """An arm's *value* is its mean, negated if that is a cost. One compiled type serves four families."""
 
     kind: int
+    own: Any
+    """A user's own family, if that is the kind."""
     origin: float
     width: float
     """Bounded outcomes are Bernoulli ones once ``origin`` is taken off and they are divided by this."""
@@ -72,8 +76,10 @@ class Arms(NamedTuple):
             result = _BERNOULLI.divergence(self.share(value), self.share(other) - self.share(value))
         elif self.kind == POISSON:
             result = _POISSON.divergence(mean, shift)
-        else:
+        elif self.kind == EXPONENTIAL:
             result = _EXPONENTIAL.divergence(mean, shift)
+        else:
+            result = self.own.divergence(mean, shift)
         return result if result < HUGE else HUGE
 
     def evidence(self, arm: int, value: float) -> float:
@@ -90,7 +96,10 @@ class Arms(NamedTuple):
         if self.kind == BERNOULLI:
             share = self.share(value) if self.totals.sign > 0 else 1 - self.share(value)
             return value + self.width * (kl_index(share, level / self.counts[arm]) - share)
-        return self.totals.sign * self.totals.index(arm, level)
+        sign, sums = self.totals.sign, self.totals.sums
+        if self.kind == OWN:
+            return sign * FamilySums(self.own, sign, self.counts, sums).score(arm, level, self.rng)
+        return sign * self.totals.index(arm, level)
 
     def least_played(self, scores: Floats, least: float) -> int:
         """Return the least played arm that is up and has a score of ``least`` or more, or `NONE`."""
@@ -123,12 +132,14 @@ def arms_of(structure: Structure, rng: np.random.Generator) -> Arms:
     (low, high), (counts, sums, values) = structure.support, np.zeros((3, structure.n_items))
     kind = BERNOULLI if math.isfinite(high - low) else GAUSSIAN
     kind = {"poisson": POISSON, "exponential": EXPONENTIAL}.get(structure.family, kind)
+    kind, own = (OWN, structure.reward_family) if structure.own_family else (kind, _GAUSSIAN)
     precisions = structure.item_precisions if kind == GAUSSIAN else np.ones(len(counts))
     return Arms(
         kind,
+        own,
         *((low, high - low) if kind == BERNOULLI else (0.0, 1.0)),
         np.minimum(precisions, _PRECISION_RANGE * precisions.min()),
-        ArmSums(kind == POISSON, -1.0 if structure.minimize else 1.0, counts, sums),
+        ArmSums(False, kind == POISSON, -1.0 if structure.minimize else 1.0, counts, sums),
         counts,
         values,
         np.zeros(len(counts), np.bool_),

@@ -43,7 +43,9 @@ class CKLUCBState(NamedTuple):
         if self.evidence(arm, high, level / _LEVEL, worst) > level / _LEVEL:
             for _ in range(_HALVINGS):
                 middle = (low + high) / 2
-                low, high = (low, middle) if self.evidence(arm, middle, level, worst) > level else (middle, high)
+                low, high = (
+                    (low, middle) if self.evidence(arm, middle, level, worst) > level else (middle, high)
+                )
         return high
 
     def select(self, t: int, context: Any) -> Ints:

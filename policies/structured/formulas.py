@@ -86,7 +86,9 @@ class UnimodalFormula(NamedTuple):
             lengths[arm] = math.inf
         rival, lengths[leader] = leader, 0.0
         while rival != NONE:  # Dijkstra's method
-            row = confusion.start(rival, values if rival == leader else confusion.alternatives[self.before[rival]])
+            row = confusion.start(
+                rival, values if rival == leader else confusion.alternatives[self.before[rival]]
+            )
             row[rival] = max(values[rival], values[leader])
             for arm in self.graph.row(rival):
                 if lengths[arm] == math.inf:
@@ -141,7 +143,12 @@ class LinearFormula(NamedTuple):
 
     def find(self, arms: Arms, confusion: Confusion) -> int:
         self.fit(arms, confusion)
-        fitted, z, n, leader = confusion.fitted, self.whitened, len(arms.counts), arms.leader(confusion.fitted)
+        fitted, z, n, leader = (
+            confusion.fitted,
+            self.whitened,
+            len(arms.counts),
+            arms.leader(confusion.fitted),
+        )
         own = max(self.product(leader, leader), 1e-300)
         for arm in range(n):
             self.products[arm], self.shares[arm] = self.product(arm, arm), self.product(arm, leader) / own

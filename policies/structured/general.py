@@ -12,7 +12,7 @@ from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ..parts.arms import ArmPolicy
 from .arms import NONE, Arms, arms_of
-from .rivals import MOST_ARMS, ArmRivals, rivals_of
+from .rivals import ArmRivals, rivals_of, rivals_refusal
 
 _SHARPNESS = 4.0
 _NEGLIGIBLE = 1e-4  # A rival of less weight has no say in the choice of an arm.
@@ -114,7 +114,7 @@ class StructuredIMED(ArmPolicy):
     def refusal(self, structure: Structure) -> str | None:
         if not hasattr(structure, "means_set"):
             return "needs a StructuredBandit, whose means are known to lie in a set"
-        return f"takes at most {MOST_ARMS:,} arms" if structure.n_items > MOST_ARMS else None
+        return rivals_refusal(structure)
 
     def state(
         self, structure: Structure, horizon: int | None, rng: np.random.Generator

@@ -112,7 +112,9 @@ def _weigh(rivals: ArmRivals, rival: int, allowance: float) -> None:
         if value != fitted[arm]:
             divergence = arms.divergence(arm, fitted[arm], value)
             part = arms.counts[arm] * divergence
-            evidence += part if fitted[arm] == arms.values[arm] else arms.evidence(arm, value) - rivals.scores[arm]
+            evidence += (
+                part if fitted[arm] == arms.values[arm] else arms.evidence(arm, value) - rivals.scores[arm]
+            )
             if rivals.gaps[arm] == 0 and not arms.down[arm]:
                 free += part
             else:
@@ -123,6 +125,13 @@ def _weigh(rivals: ArmRivals, rival: int, allowance: float) -> None:
         n_carriers = total * total / squares if squares > 0 else 1.0
         rivals.evidence[rival] = max(evidence, 0.0) - allowance * (n_carriers - 1)
         rivals.plays[rival] = total / largest if largest > 0 else arms.counts[rival]
+
+
+def rivals_refusal(structure: Any) -> str | None:
+    """Return why a structure's rivals cannot be weighed, to follow a policy's name, or None."""
+    if structure.n_items > MOST_ARMS:
+        return f"takes at most {MOST_ARMS:,} arms in a set of means"
+    return structure.convexity_refusal()  # type: ignore[no-any-return]
 
 
 def rivals_of(structure: Any, arms: Arms, means_set: Any = None) -> ArmRivals:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.families import FAMILIES
+from ...core.families import GaussianFamily
 from ...envs.means.base import AnyMeans, MeansSet
 from ...lowerbounds.structured.program import WIN
 from ...oracles.regions.piece import Cheapest, Piece
@@ -31,6 +31,9 @@ class SetSearch:
 
     def __init__(self, structure: Any) -> None:
         self._range, self._n = structure.mean_range, structure.n_items
+        self._family = structure.reward_family if structure.has_divergence else GaussianFamily()
+        # Other outcomes are searched as sub-Gaussian ones.
+        self._precisions = None if structure.has_divergence else structure.item_precisions
         # A convex set is all of its region, so no point that is found there needs a check.
         self._members = [
             (AnyMeans() if type(each).branches is MeansSet.branches else each, each.region(self._n))
@@ -43,10 +46,13 @@ class SetSearch:
 
         The floor is proved, up to ``cutoff``. Values whose L is above that may be missed.
         """
-        sign, family, (low, high) = arms.totals.sign, list(FAMILIES.values())[arms.kind], self._range
-        means = (sign * arms.values - arms.origin) / arms.width
-        weights, unit = np.maximum(arms.counts, _UNSEEN) * arms.precisions, np.ptp(means) or abs(means[0]) or 1.0
-        lows, highs = ((end - arms.origin) / arms.width - means for end in (low, high))
+        sign, family, (low, high) = arms.totals.sign, self._family, self._range
+        means, precisions = (
+            sign * arms.values,
+            arms.precisions if self._precisions is None else self._precisions,
+        )
+        weights, unit = np.maximum(arms.counts, _UNSEEN) * precisions, np.ptp(means) or abs(means[0]) or 1.0
+        lows, highs = low - means, high - means
         if arms.kind == EXPONENTIAL:  # Beyond this, one arm's evidence exceeds the cutoff.
             highs = np.minimum(highs, means * np.expm1(np.minimum(1 + cutoff / weights, 700))).clip(lows)
             highs[highs > 1e6 * unit] = high - means[highs > 1e6 * unit]
@@ -60,7 +66,9 @@ class SetSearch:
                 whole = Piece(family, means, lows, high - means, region, unit)
                 self._can_win[key] = whole.room > piece.margin
             if pair is None or self._can_win[key]:
-                found = cheapest_in(member, piece, weights / scale, min(cutoff / scale, best.cost), _MOST_PIECES)
+                found = cheapest_in(
+                    member, piece, weights / scale, min(cutoff / scale, best.cost), _MOST_PIECES
+                )
                 floor, best = min(floor, scale * found.floor), found if found.cost < best.cost else best
         if best.shifts is None:
             return Cheapest(floor)

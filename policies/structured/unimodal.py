@@ -10,11 +10,12 @@ from ...core.arrays import Bools, Floats, Ints, integer, number
 from ...core.jit import compiled
 from ...envs.problem import Feedback, Structure
 from ...oracles.kernels.arcs import Arcs
+from ..classic.thompson import Thompson
 from ..parts.arms import ArmPolicy, own_position
 from ..parts.choice import random_argmax
 from ..parts.distances import exploration_level
 from ..parts.posterior import Posterior, prior
-from .arms import NONE, POISSON, Arms, arms_of
+from .arms import EXPONENTIAL, NONE, POISSON, Arms, arms_of
 
 
 @compiled
@@ -91,7 +92,11 @@ class UTSState(NamedTuple):
 
     def draw(self, arm: int) -> float:
         arms = self.arms
-        return arms.totals.draw(arm, arms.rng) if arms.kind >= POISSON else self.posterior.draw(arm, arms.rng)
+        return (
+            arms.totals.draw(arm, arms.rng)
+            if POISSON <= arms.kind <= EXPONENTIAL
+            else self.posterior.draw(arm, arms.rng)
+        )
 
     def update(self, action: Ints, feedback: Feedback) -> None:
         k = own_position(action, feedback)
@@ -173,6 +178,9 @@ class UTS(UnimodalPolicy):
 
     def __post_init__(self) -> None:
         integer(self.gamma, "gamma", least=2)
+
+    def refusal(self, structure: Structure) -> str | None:
+        return super().refusal(structure) or Thompson().refusal(structure)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> UTSState:
         arms, near = arms_of(structure, rng), _neighbourhood(structure)
