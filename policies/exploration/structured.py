@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core import clock
 from ...core.arrays import Floats, Ints
+from ...core.gaps import gaps_of
 from ...core.jit import borrow, jit
 from ...core.rewards import Rewards
 from ...core.sampler import Sampler
@@ -30,7 +31,7 @@ from .thresholds import THRESHOLDS, Threshold
 # The answer is right whatever these are: they trade time against samples.
 _GROWTH = 1.5  # The set's proportions are solved for when the samples have grown by this factor,
 _RTOL, _MOST_STEPS = 0.1, 6  # and so roughly.
-_BALANCING_STEPS = 40
+_SETTLED, _NEWTON_STEPS = 1e-4, 40
 
 
 @jit
@@ -68,22 +69,34 @@ def _pair_tests(arms: Arms, leader: int, rivals: Ints, threshold: Threshold) -> 
 def pair_rates(arms: Arms, leader: int, rivals: Ints) -> tuple[Floats, Floats]:
     """Return the fewest samples that give each pair test the evidence 1, and each rival's if alone.
 
-    At the optimum all tests have equal evidence, and the ratios of the leader's divergence to each rival's add
-    up to 1 (Garivier and Kaufmann, 2016, Theorem 5). Each step moves towards both. No rival may be tied.
+    At the optimum the ratios of the leader's divergence to each rival's add up to 1 (Garivier and Kaufmann,
+    2016, Theorem 5). Bisection finds the leader's rate, and Newton's method each rival's. None may be tied.
     """
-    rates, alone, equal = np.zeros(len(arms.counts)), np.zeros(len(arms.counts)), np.ones(len(arms.counts))
+    rates, alone, values, low, high = (
+        np.ones(len(arms.counts)),
+        np.zeros(len(arms.counts)),
+        arms.values,
+        0.0,
+        0.0,
+    )
     for rival in rivals:
-        alone[rival] = 1 / arms.divergence(rival, arms.values[rival], arms.values[leader])
-        own, other = _meeting(arms, leader, rival, equal)
-        rates[rival] = 1 / (own + other)
-        rates[leader] = max(rates[leader], rates[rival])
-    for _ in range(_BALANCING_STEPS):
-        ratios = 0.0
+        alone[rival] = 1 / arms.divergence(rival, values[rival], values[leader])
+        own, other = _meeting(arms, leader, rival, rates)
+        low = max(low, 1 / arms.divergence(leader, values[leader], values[rival]))
+        high = max(high, (len(rivals) + 1) / (own + other))
+    rates[:] = 0.0
+    while high > low * (1 + _SETTLED) or rates[leader] == 0:
+        rates[leader], ratios = math.sqrt(low) * math.sqrt(high), 0.0
         for rival in rivals:
-            own, other = _meeting(arms, leader, rival, rates)
-            ratios += own / max(other, 1e-300)
-            rates[rival] /= max(rates[leader] * own + rates[rival] * other, 0.5)
-        rates[leader] *= min(max(ratios**0.25, 0.5), 2.0)
+            rates[rival] = max(alone[rival], 1e-15 * rates[leader])
+            for _ in range(_NEWTON_STEPS):
+                own, other = _meeting(arms, leader, rival, rates)
+                step = (1 - rates[leader] * own) / max(other, 1e-100) - rates[rival]
+                if step < _SETTLED * rates[rival]:
+                    break
+                rates[rival] += step
+            ratios += own / max(other, 1e-100)
+        low, high = (rates[leader], high) if ratios > 1 else (low, rates[leader])
     return rates, alone
 
 
@@ -194,7 +207,7 @@ class Stages(Search):
             return self._stop("not-certified")
         rivals, floors = self._rivals(leader), np.full(len(counts), math.sqrt(t) - len(counts) / 2)
         rates, level = np.ones(len(counts)), self._pairs.at(t, counts[leader])
-        if self._arms.values[rivals].max() < self._arms.values[leader]:
+        if (gaps_of(self._arms.values)[rivals] > 0).all():
             rates, alone = pair_rates(self._arms, leader, rivals)
         else:
             alone, level = 0 * rates, math.inf

@@ -210,9 +210,10 @@ class TrackAndStop(Method):
     otherwise tracks the running sum of the proportions. It tests whenever t has grown by 2%.
 
     On other sets of means, a rival is ruled out by the test of a plain bandit, or by the evidence of all arms
-    against every member of the set in which it wins. Each test gets half of δ, and the second has r = K. The run
-    tracks the proportions of whichever would stop sooner, which for small δ is the second. Unimodal means need
-    only the first, on the leader's neighbours. Among M models the second is a likelihood ratio of 2(M − 1)/δ.
+    against every member of the set in which it wins. Each test gets half of δ, and the second has r = K. The
+    run tracks the proportions of whichever would stop sooner, which for small δ is the second. Unimodal means
+    need only the first, on the leader's neighbours. Among M models the second is a likelihood ratio of 2(M −
+    1)/δ.
 
     In a semi-bandit with exponential outcomes, each item gets 5.2 β samples. That rules out twice its mean,
     beyond which the divergence is not convex, and is more than T* asks where the gaps are that large.

@@ -51,8 +51,8 @@ class OSSB(Policy):
       an item, and only a spanning set must be seen. Of the solution's actions, it plays the one with the
       greatest evidence per regret against the violated rival, times the share of its plays that is missing.
     - On other sets of means, the estimates are the likeliest member, and the evidence against a rival is the
-      log-likelihood ratio of `StructuredIMED`, with its allowance for noise and its steps 5 and 6 as the way to
-      show a rival directly.
+      log-likelihood ratio of `StructuredIMED`, with its allowance for noise and its steps 5 and 6 as the way
+      to show a rival directly.
     - Poisson outcomes that are all 0 count as if they had the sum ½.
 
     Parameters

@@ -71,10 +71,10 @@ class CKLUCBState(NamedTuple):
 class CKLUCB(ArmPolicy):
     """Play the least played arm whose index is above the leader's, or else the leader.
 
-    After Algorithm 2 of Magureanu, Combes and Proutiere (2014). The leader has the best mean so far. With D the
-    distances, arm k's index is the largest q ≥ μ̂_k with Σ_i N_i d(μ̂_i, max(μ̂_i, q − D_ki)) ≤ f(t), where
-    f(t) = ln t + c ln max(1, ln t). An arm with fewer than ln ln t plays, or none, goes first. Theirs is for
-    Bernoulli arms on a line; here D is any distance, and d is as in `IMED`.
+    After Algorithm 2 of Magureanu, Combes and Proutiere (2014). The leader has the best mean so far. With D
+    the distances, arm k's index is the largest q ≥ μ̂_k with Σ_i N_i d(μ̂_i, max(μ̂_i, q − D_ki)) ≤ f(t),
+    where f(t) = ln t + c ln max(1, ln t). An arm with fewer than ln ln t plays, or none, goes first. Theirs
+    is for Bernoulli arms on a line; here D is any distance, and d is as in `IMED`.
 
     Parameters
     ----------

@@ -1,8 +1,8 @@
 """The fit of the estimates, and each rival's cheapest alternative, on the sets that have formulas for them.
 
 With L(λ) = Σ_k N_k d(μ̂_k, λ_k), the *fit* is the member of the set with the least L, and the *leader* is its
-best arm. A *rival* is any other arm. Its cheapest *alternative* has the least L among the members in which the
-leader keeps its fitted value, and the rival is as good.
+best arm. A *rival* is any other arm. Its cheapest *alternative* has the least L among the members in which
+the leader keeps its fitted value, and the rival is as good.
 """
 
 import math
@@ -25,6 +25,7 @@ from ..linear.regression import Regression, total_fit
 from .arms import GAUSSIAN, NONE, Arms
 from .unimodal import graph_of
 
+_SIGNIFICANT = 1.0  # Less evidence than this may be mere noise.
 _PARALLEL = 1e-18  # Features whose angle has a squared sine below this are parallel.
 
 
@@ -73,6 +74,7 @@ class UnimodalFormula(NamedTuple):
     """The estimates stand for the fit. A rival rises with all the arms on its cheapest path from the leader.
 
     Where the means rise strictly only the leader's neighbours bind, but the others carry it over a plateau.
+    An arm on the way counts only if its evidence is significant, or a long plateau's noise would add up.
     """
 
     graph: Arcs
@@ -90,6 +92,8 @@ class UnimodalFormula(NamedTuple):
                 rival, values if rival == leader else confusion.alternatives[self.before[rival]]
             )
             row[rival] = max(values[rival], values[leader])
+            if rival != leader and arms.evidence(self.before[rival], values[leader]) < _SIGNIFICANT:
+                row[self.before[rival]] = values[self.before[rival]]
             for arm in self.graph.row(rival):
                 if lengths[arm] == math.inf:
                     lengths[arm] = lengths[rival] + arms.evidence(arm, max(values[arm], values[leader]))

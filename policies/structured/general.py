@@ -87,8 +87,8 @@ class StructuredIMED(ArmPolicy):
 
            I_j = L(λ^j) − L(μ̃) + ln(Σ_k N_k e_jk / max_k e_jk) − ½ (p_j − 1) ln ln t.
 
-       Here p_j = (Σ_k N_k e_jk)² / Σ_k (N_k e_jk)² counts the arms that carry the evidence, each of which adds
-       noise. It is 1 for linear Gaussian arms.
+       Here p_j = (Σ_k N_k e_jk)² / Σ_k (N_k e_jk)² counts the arms that carry the evidence, each of which
+       adds noise. It is 1 for linear Gaussian arms.
     4. If every I_j ≥ ln N_ℓ, play ℓ.
     5. Otherwise let r be the rival of least index, and take the arm a with the most evidence per regret,
        Σ_j exp(−4 (I_j − I_r) / √(ln t)) · (e_ja / Δ_a) / max_k (e_jk / Δ_k).

@@ -136,9 +136,9 @@ class OSUB(UnimodalPolicy):
 
     After Combes and Proutiere (2014), Section 4.2. The leader has the best mean so far. It is played if n − 1
     is a multiple of γ + 1, where γ is the graph's largest degree. Otherwise the arm played has the largest q
-    with count · d(mean, q) ≤ ln n + c ln max(1, ln n), with d as in `IMED`. An unplayed arm does not lead once
-    another has been played. The paper's Theorem 4.2 takes every path to the best arm to rise strictly: on a
-    flat stretch the leader may wander for long.
+    with count · d(mean, q) ≤ ln n + c ln max(1, ln n), with d as in `IMED`. An unplayed arm does not lead
+    once another has been played. The paper's Theorem 4.2 takes every path to the best arm to rise strictly:
+    on a flat stretch the leader may wander for long.
 
     Parameters
     ----------
