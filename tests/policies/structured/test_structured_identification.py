@@ -143,7 +143,7 @@ def test_the_error_rate_is_kept(env):
         pa.Lipschitz.between(range(5), 0.3),
         pa.Sparse(5),
         pa.Union([CONCAVE, pa.Sparse(1)]),
-        pa.ConvexSet(lambda means: [cp.norm(means) <= 1.02]),
+        pa.ConvexSet(lambda means: [cp.norm(means) <= 1.03]),
     ],
     ids=str,
 )
