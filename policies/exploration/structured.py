@@ -242,7 +242,7 @@ class Stages(Search):
             most = max(
                 (arms.divergence(k, fitted[k], value) for k, value in enumerate(known)), default=math.inf
             )
-            if level < most * other_cost:
+            if most > level / other_cost:
                 discover()
                 program_class: Any = find_program(self.structure, "samples")
                 program, tracker = (
