@@ -37,6 +37,7 @@ nav:
   - Other problems:
       - classic.md
       - structured.md
+      - structured-policies.md
       - correlated.md
       - drifting.md
       - feedback-graphs.md

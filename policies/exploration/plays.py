@@ -92,7 +92,8 @@ class Plays(Search):
         self._record(self._table.find(action), 0.0)
 
     def play(self, rewards: Rewards, key: int) -> None:
-        structure, size = self.structure, self.structure.actions.size
+        structure: Any = self.structure
+        size = structure.actions.size
         world: Any = SemiBanditWorld(
             rewards.sampler(key),
             rewards.means,

@@ -248,7 +248,7 @@ def test_a_live_learner_is_the_simulated_one_and_can_be_saved(name, means_set, t
     learner, world = as_policy(name).start(env.structure, 600), env.world(noise_key(0, 0), 600)
     arms = play(learner, world, range(1, 301))
     learner.save(tmp_path / "learner.npz")
-    copy = pa.load_learner(tmp_path / "learner.npz", structure=env.structure)
+    copy = pa.load_learner(tmp_path / "learner.npz")
     arms += play(learner, world, range(301, 601))
     assert play(copy, world, range(301, 601)) == arms[300:]
     assert pa.simulate(env, [name], 600).regret[name][0, -1] == pytest.approx((HILL.max() - HILL)[arms].sum())
