@@ -26,6 +26,7 @@ nav:
       - sets-and-routes.md
       - files.md
       - logs.md
+      - live.md
   - Work with it:
       - lower-bounds.md
       - validation.md
