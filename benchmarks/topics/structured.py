@@ -63,6 +63,7 @@ def rows():
     means, second = 0.9 - 2 * (np.linspace(0, 1, 50) - 0.43) ** 2, np.diff(np.eye(50), 2, axis=0)
     concave, model = partial(pa.Polyhedron, second, 0), partial(polyhedron_model, means, second)
     yield row("50 concave arms", pa.lower_bound, pa.Gaussian(means), concave, model)
+    yield row("50 unimodal arms, whose C is no less", pa.lower_bound, pa.Gaussian(means), pa.Unimodal)
     yield row("50 concave Bernoulli arms", pa.sample_bound, pa.Bernoulli(means), concave)
 
     x = np.linspace(0, 1, 20)

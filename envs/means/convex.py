@@ -1,5 +1,6 @@
 """Means that meet a user's own CVXPY constraints."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -43,12 +44,15 @@ class ConvexSet(MeansSet):
         variable, constraints = self._stated(len(means))
         if any(other is not variable for each in constraints for other in each.variables()):
             problem = cp.Problem(cp.Minimize(cp.norm_inf(variable - means)), constraints)
-            distance = problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_feas=1e-10)
-            return (
-                None
-                if distance <= tolerance + 1e-9
-                else f"some mean must move by {distance:.6g} to meet them"
-            )
+            with warnings.catch_warnings():  # The solver warns if it just misses these tight tolerances.
+                warnings.filterwarnings("ignore", "Solution may be inaccurate")
+                distance = problem.solve(cp.CLARABEL, tol_gap_abs=1e-10, tol_feas=1e-10)
+            if distance <= tolerance + 1e-9:
+                return None
+            if distance == np.inf:
+                return "no means meet them all"
+            held = [k for k, each in enumerate(constraints) if _largest_multiplier(each) > 1e-6]
+            return f"some mean must move by {distance:.6g}, to meet the constraints numbered {held}"
         variable.value = means
         for number, each in enumerate(constraints):
             with np.errstate(all="ignore"):
@@ -73,3 +77,7 @@ class ConvexSet(MeansSet):
 
     def __str__(self) -> str:
         return "means that meet the given constraints"
+
+
+def _largest_multiplier(constraint: Any) -> float:
+    return max(float(np.abs(each.value).max()) for each in constraint.dual_variables)

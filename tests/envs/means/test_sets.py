@@ -24,7 +24,7 @@ HIDDEN = cp.Variable()
         (pa.FiniteSet([[0] * 4, [0.5, 0.1, 0.6, 0.2]]), "arm 2 has 0.7, but 0.6 in the nearest, model 1"),
         (pa.Union([pa.Sparse(1), pa.Unimodal()]), "4 are not zero; and they have 2 modes"),
         (pa.ConvexSet(lambda means: [means >= 0, cp.norm(means) <= 0.5]), "constraint 1"),
-        (pa.ConvexSet(lambda means: [means == HIDDEN]), "move by 0.3"),
+        (pa.ConvexSet(lambda means: [means <= 9, means == HIDDEN]), r"move by 0.3, .* numbered \[1\]"),
     ],
 )
 def test_means_outside_are_refused_and_their_fit_is_not(means_set, cause):
