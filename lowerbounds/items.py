@@ -56,6 +56,7 @@ class ItemProgram(Program):
         scales = np.where(moved, self.structure.dispersions[lists.entries], 1.0)
         # In an exponential family, d(a, b) + d(b, a) is (a − b) times the derivative of d in a.
         both = divergences(family, means, shifts) + divergences(family, means + shifts, -shifts)
+        both[np.isnan(both)] = math.inf  # The way back to an end of the support may round to beyond it.
         variances = np.array([family.variance(mean) for mean in (means + shifts).tolist()])
         return -both / np.where(moved, shifts, 1.0) / scales, shifts / np.where(
             moved, variances, 1.0
@@ -123,5 +124,5 @@ class RivalProgram(ItemProgram):
         moves = rivals.spread(weights) * own + rivals.spread(nu) * signs[rivals.entries] * (own != 0)
         evidence = sums(rivals.entries, moves, len(counts))
         if self.unit != Program.unit:  # Samples cost 1, and a rival lists all the items of its gap.
-            return signs * rivals.totals(nu, len(counts)) - evidence  # type: ignore[no-any-return]
+            return signs * rivals.totals(nu, len(counts)) - evidence
         return self.gap_slopes(*primal) - self.gap_slopes(rivals, nu) - evidence

@@ -26,7 +26,7 @@ class Sensitivity:
     Attributes
     ----------
     derivatives : array
-        That of the constant in each mean.
+        That of the constant in each mean. It may be infinite at an end of the support, such as 0.
     tie : float
         The least gap of an action that matters. The constant jumps, or is infinite, when that closes.
     room : float or None

@@ -39,7 +39,7 @@ class FiniteSet(MeansSet):
 
     def within(self, mean_range: tuple[float, float]) -> Floats:
         """Return the models whose means all lie in a range."""
-        return self.models[((mean_range[0] <= self.models) & (self.models <= mean_range[1])).all(axis=1)]  # type: ignore[no-any-return]
+        return self.models[((mean_range[0] <= self.models) & (self.models <= mean_range[1])).all(axis=1)]
 
     def fit(self, means: ArrayLike, weights: ArrayLike = 1.0, mean_range: Any = None) -> Floats:
         means, models = floats(means, "means", size=self.n_arms), self.within(Range.of(mean_range))

@@ -88,7 +88,8 @@ class Multimodal(MeansSet):
         # Of any modes + 1 disjoint groups of arms, one holds no mode. So each of its arms has a way out of
         # it that never gets worse. The larger the group, the more that says, but the more ways there are.
         summits = sorted(self.summits(means, tolerance), key=lambda arms: -self.sign * means[arms[0]])
-        summits, arcs = summits[: self.modes + 1], []
+        summits = summits[: self.modes + 1]
+        arcs: list[list[Arc]] = []
         for summit, basin in zip(summits, self._basins(means, summits)):
             ways = list(islice(self._ways_out(basin, []), _MOST_WAYS + 1))
             exits = [[(arm, other) for arm in summit] for other in self.neighbours(summit)]

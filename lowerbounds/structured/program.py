@@ -123,7 +123,7 @@ class StructuredProgram(ItemProgram):
     def weights(self, primal: Primal) -> Floats:
         """Return what multiplies each item's divergence in the evidence. It is 0 if the mean cannot move."""
         counts = primal.actions.totals(primal.rates, len(self.means))
-        return np.divide(counts, self.structure.dispersions, out=0 * counts, where=self.movable)
+        return np.asarray(np.divide(counts, self.structure.dispersions, out=0 * counts, where=self.movable))
 
     def advantage(self, rival: int) -> Floats:
         """Return the row whose product with the means is the rival's value less that of the best action."""
@@ -159,7 +159,7 @@ class StructuredProgram(ItemProgram):
         weights, typical = self.weights(primal), self.weights(self.start())
         shown = bool(weights[typical > 0].all())
         # Scaled and rounded down, the weights are the same in a later check, and so is the search.
-        scale = self.costs(primal.actions) @ primal.rates / (self._start_cost or 1.0) or 1.0
+        scale = float(self.costs(primal.actions) @ primal.rates) / (self._start_cost or 1.0) or 1.0
         rounded = np.exp2(np.floor(np.log2(np.maximum(weights / scale, 1e-300)) * _GRID - 0.3) / _GRID)
         rounded = np.where(weights > 0, rounded, typical * (1e-9 if weights.any() else 1.0))
         floor, least, found, most = math.inf, math.inf, [], _MOST_PIECES * (1 if level > 1 else 2)

@@ -84,7 +84,7 @@ class Piece:
         if not (status := str(solution.status)).endswith("Solved"):
             return -math.inf if status.endswith("PrimalInfeasible") else math.inf, None
         shifts = np.bincount(model.arms, solution.x[: len(model.arms)], len(means)) * self.unit
-        return side - solution.obj_val * self.unit, shifts
+        return side - solution.obj_val * self.unit, np.asarray(shifts, np.float64)
 
     @cached_property
     def _forces_an_end(self) -> bool:
@@ -144,7 +144,18 @@ class Piece:
             point = target.clip(point + _DAMPING * (below - point), point + _DAMPING * (above - point))
             if np.abs(point - before).max(initial=0.0) <= 1e-9 * unit or not np.isfinite(family.low):
                 break
-        return best
+        failed = best.shifts is None and best.floor < cutoff
+        return self._evened(weights, cutoff, best) if failed else best
+
+    def _evened(self, weights: Floats, cutoff: float, best: Cheapest) -> Cheapest:
+        """After the solver has failed, lower the largest weights. Their floor holds for the true ones too."""
+        used = weights[self._model.arms]
+        if not len(used) or not used.max() > 100 * used.min() > 0:
+            return best
+        found = self.cheapest(np.minimum(weights, math.sqrt(used.max() * used.min())), cutoff)
+        if found.shifts is not None:
+            found = found._replace(cost=float(weights @ divergences(self.family, self.means, found.shifts)))
+        return found._replace(floor=max(best.floor, found.floor))
 
     def halves(self, weights: Floats, shifts: Floats) -> list["Piece"]:
         """Split the range in which the envelope lies furthest below the divergence, if it does anywhere."""
@@ -186,7 +197,9 @@ class Piece:
         charged = prices[:n] + rounding * ((self.high == math.inf) & math.isfinite(self.family.low))
         floor = _lagrangian(self.family, self.means, weights, charged, self.low, self.high) - y @ region.b
         floor -= np.abs(prices[n:]) @ np.abs(solution.x[len(self._model.arms) :]) * self.unit
-        return float(floor) if floor > 0 else 0.0, float(y[:1].sum()) * self.margin, prices[:n]
+        floor = float(floor) if floor > 0 else 0.0
+        # The multipliers of an early step can be far too large, and must not excuse a poor floor.
+        return floor, min(float(y[:1].sum()) * self.margin, floor / 100), prices[:n]
 
 
 class _Model:

@@ -220,6 +220,20 @@ def test_means_at_the_ends_of_the_support(bound, arms):
         assert agree(bound(pa.StructuredBandit(arms, each)), bound(pa.Bandit(arms)))
 
 
+def test_a_poisson_mean_may_rise_by_many_orders():
+    arms = pa.Poisson([1e-5, 1, 300])
+    assert agree(pa.lower_bound(pa.StructuredBandit(arms, pa.Sparse(3))), pa.lower_bound(pa.Bandit(arms)))
+
+
+def test_gaps_of_very_different_sizes():
+    means = np.array([300, 1.0001, 1, 300, 7])
+    A = np.array([[2, 0, 1, 1, -2], [-1, -1, 2, -2, 1], [-2, 0, 1, 1, -1]])
+    env = pa.StructuredBandit(pa.Poisson(means), pa.Polyhedron(A, A @ means), minimize=True)
+    bound = pa.lower_bound(env, rtol=1e-3)
+    assert bound.status == "optimal"
+    assert bound.verify()
+
+
 def test_an_arm_without_noise_cannot_move():
     arms = pa.Gaussian([1, 0.8, 0.5], sd=[1, 0, 1])
     for each, expected in (pa.Unimodal(), 0), (pa.Sparse(3), 4), (pa.Lipschitz.between([0, 2, 1], 0.5), 4):
