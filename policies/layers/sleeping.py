@@ -5,7 +5,8 @@ choice. The twin chooses while something is down, so that other rounds are exact
 
 A state needs no code here if it has one of these fields:
 
-- ``down``, a mask of all false that its choice respects. The twin has the round's mask in its place.
+- ``down``, a mask of all false that its choice respects, or ``arms`` with such a mask. The twin has the
+  round's mask in its place.
 - ``optimiser``, which makes its choice.
 - ``scores``, in which a choice leaves a score for each arm, or for each of its listed ``actions``. That is
   right only if no score depends on which other arms are up.
@@ -46,11 +47,8 @@ from ..parts.choice import random_argmax
 from ..parts.leaders import KLLeaders
 from ..parts.optimism import Optimism
 from ..parts.renumbered import Renumbered
-from ..structured.cklucb import CKLUCBState
 from ..structured.general import StructuredIMEDState, state_of
-from ..structured.imed import IMEDState
 from ..structured.rivals import rivals_of
-from ..structured.unimodal import OSUBState, UTSState
 from ..triggered.cascade import CascadeKLUCBState
 from .wrapping import around
 
@@ -282,6 +280,8 @@ def twin(part: Any, setting: Setting) -> Any:
     """Return the form of a state, or of a part of one, that avoids the items that are down."""
     if hasattr(part, "down"):
         return _with(part, "down", setting.outage.down)
+    if hasattr(getattr(part, "arms", None), "down"):
+        return _with(part, "arms", twin(part.arms, setting))
     if hasattr(part, "optimiser"):
         return _with(part, "optimiser", twin(part.optimiser, setting))
     if isinstance(part, tuple) and isinstance(getattr(part, "arms", None), Optimism):
@@ -340,11 +340,6 @@ def _(part: EpsilonGreedyState, setting: Setting) -> Any:
 def _without_queue(state: Any) -> Any:
     """Unplayed arms then come first by their infinite index, which the mask can overrule."""
     return state._replace(unplayed=all_arms(0)) if hasattr(state, "unplayed") else state
-
-
-@twin.register
-def _(part: IMEDState | OSUBState | UTSState | CKLUCBState, setting: Setting) -> Any:
-    return part._replace(arms=part.arms._replace(down=setting.outage.down))
 
 
 @twin.register
