@@ -39,6 +39,7 @@ from .envs.triggered.kmax import KMax, KMaxStructure
 from .envs.triggered.seeds import InfluenceStructure
 from .envs.triggered.utility import ExpectedUtility, UtilityStructure
 from .experiments.adapters import to_gymnasium
+from .experiments.audit import Audit
 from .experiments.compare.comparison import Comparison, compare
 from .experiments.contract import check
 from .experiments.figures.allocation import plot_allocation
@@ -55,7 +56,7 @@ from .experiments.simulate import simulate
 from .experiments.storage.loading import load_results
 from .experiments.sweep import run_experiment, sweep
 from .experiments.sweep_result import Sweep
-from .experiments.validate import Audit, validate
+from .experiments.validate import validate
 from .lowerbounds.dispatch import lower_bound
 from .lowerbounds.exploration.hardness import (
     Hardness,

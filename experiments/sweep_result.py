@@ -12,7 +12,8 @@ import numpy as np
 from ..core.errors import unknown
 from ..policies.base import as_text
 from .figures.plots import axis, escaped, finish, runs_title, styles
-from .result import Result, confidence_interval, estimate, meaning_of_constant, regret_cells
+from .intervals import confidence_interval, estimate
+from .result import Result, meaning_of_constant, regret_cells
 from .slopes import Constant
 from .tables import Tabular, render, write_csv
 

@@ -16,7 +16,8 @@ from ...envs.files.text import as_path
 from ...envs.files.writing import as_json
 from ...envs.problem import Problem
 from ...policies.base import Policy
-from ..result import Result, estimate
+from ..intervals import estimate
+from ..result import Result
 from ..simulate import Policies, attempt, labelled
 from ..slopes import Constant
 from ..storage.fingerprint import own_code

@@ -10,7 +10,8 @@ from typing import Any
 
 from ...lowerbounds.meaning import ASYMPTOTIC_MEANING
 from ..figures.plots import new_figure
-from ..result import Result, estimate
+from ..intervals import estimate
+from ..result import Result
 from ..tables import Table, with_error
 from ..workers import release
 from .comparison import Comparison, Trial

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ..result import Result, confidence_interval
+from ..intervals import confidence_interval
+from ..result import Result
 
 RANDOM = "random"
 

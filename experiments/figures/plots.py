@@ -11,7 +11,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.errors import InputError, unknown
 from ...lowerbounds.result import LowerBound
-from ..result import Result, confidence_interval, estimate
+from ..intervals import confidence_interval, estimate
+from ..result import Result
 from ..slopes import PER_LOG_ROUND, Constant, late_start
 
 # The palette of Okabe and Ito, which colour-blind readers can tell apart.

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import TIE, Floats
 from ...lowerbounds.result import LowerBound
-from ..result import standard_error
+from ..intervals import standard_error
 from ..tables import Tabular, render
 from .result import LOGGED, Replay, paragraphs
 

@@ -70,8 +70,8 @@ def drifts(fitted: Fitted, pieces: list[Summary]) -> bool:
 
     counts, averages, _ = map(np.array, zip(*pieces))
     variances = fitted.rewards.variances
-    worth = counts * variances if fitted.rewards.family == "bernoulli" else counts * (variances > 0)
-    counts = np.where(worth >= FEW_ROWS, counts, 0)
+    information = counts * variances if fitted.rewards.family == "bernoulli" else counts * (variances > 0)
+    counts = np.where(information >= FEW_ROWS, counts, 0)
     centres = (counts * averages).sum(axis=0) / counts.sum(axis=0).clip(1)
     squares = (counts * (averages - centres) ** 2).sum(axis=0)
     freedom = np.count_nonzero(counts) - np.count_nonzero(tested := counts.any(axis=0))

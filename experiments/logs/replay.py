@@ -16,7 +16,7 @@ from ...envs.logs.log import Log
 from ...envs.problem import Feedback, Problem, Structure
 from ...oracles.sets.base import ActionSet
 from ...policies.base import Policy
-from ..result import confidence_interval
+from ..intervals import confidence_interval
 from ..rounds import play_runs
 from ..simulate import Policies
 from .intervals import Estimate, estimate, possible, unknown_value

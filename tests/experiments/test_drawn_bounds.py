@@ -3,7 +3,7 @@ import math
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.experiments.result import confidence_interval
+from polyarm.experiments.intervals import confidence_interval
 
 REWARDS = pa.Gaussian([0.7, 0.6, 0.5, 0.4, 0.3])
 EDGELESS = pa.GraphBandit([], REWARDS)
