@@ -35,18 +35,18 @@ def is_plain(cell: str) -> bool:
 
 
 def convert(
-    texts: dict[int, Any], wanted: Collection[int], decimal: str | None, usual: str
+    texts: dict[int, Any], wanted: Collection[int], decimal: str | None, default: str
 ) -> dict[int, Any]:
     """Return as floats those of the wanted categorical columns that hold only numbers.
 
-    A column such as 1.480, 2.125 follows the others' mark or, if they show none, the ``usual`` one.
+    A column such as 1.480, 2.125 follows the others' mark or, if they show none, the ``default`` one.
     """
     texts = {
         k: cells.remove_categories(cells.categories.intersection(["null", "NULL"]))
         for k, cells in texts.items()
     }
     marks = {k: marks_of(cells.categories) for k, cells in texts.items()}
-    shown = {each for each in marks.values() if len(each) == 1} or {usual}
+    shown = {each for each in marks.values() if len(each) == 1} or {default}
     result = {}
     for k in (k for k in texts if k in wanted and marks[k]):
         cells, mark = texts[k].categories.tolist(), decimal or marks[k][0]

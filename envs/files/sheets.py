@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import os
 import re
 import unicodedata
 import warnings
@@ -18,7 +17,7 @@ from ...core.arrays import flag, integer
 from ...core.errors import InputError, unknown
 from .comments import shaped_like, take_comments, unmarked
 from .decimals import convert, looks_numeric, marks_of
-from .text import MOST_ROWS, about, as_path, check_size, read_bytes, utf8
+from .text import MOST_ROWS, check_size, utf8
 
 MOST_COLUMNS = 100_000
 
@@ -26,28 +25,6 @@ _TOO_WIDE = f"It has more than {MOST_COLUMNS:,} columns, which is the limit. Giv
 _ROWS_SAMPLED, _BYTES_SNIFFED = 200, 2**14
 _ROWS_AT_ONCE = 2**18
 _SPACED = re.compile(rb"\n\d+(?: +[\d.]+)+$", re.M)
-
-
-def read_frame(
-    path: str | os.PathLike[str],
-    columns: Sequence[str] | None = None,
-    *,
-    text: Collection[str] = (),
-    **options: Any,
-) -> Any:
-    """Return a table that has a header, as a DataFrame whose index is the line of each row in the file.
-
-    ``columns`` are those wanted, by default all. A column holds numbers if all its cells do, unless it is
-    in ``text``; the others are categorical. Empty cells are NaN, and empty rows are left out. The options are
-    those of `Sheet`.
-    """
-    with about(path := as_path(path)):
-        sheet = Sheet(read_bytes(path), **options)
-        sheet.find_header([*(columns or ()), *text])
-        names = sheet.rows[0]
-        wanted = {column_number(names, name): name for name in columns or filter(None, names)}
-        frame = sheet.frame(True, [column_number(names, name) for name in text], wanted)
-        return frame.rename(columns=wanted)
 
 
 def column_number(names: Sequence[str], name: str) -> int:
@@ -149,8 +126,10 @@ class Sheet:
         wanted: Collection[int] | None = None,
         dates: Collection[int] = (),
     ) -> Any:
-        """Return the rows below any header, as `read_frame` does, with the columns numbered from 0.
+        """Return the rows below any header, indexed by their lines, with the columns numbered from 0.
 
+        A ``wanted`` column holds numbers if all its cells do, unless it is in ``text``; the others are
+        categorical. Empty cells are NaN, and empty rows are left out.
         ``attrs["gap"]`` is the first line of empty cells between other rows, or None. A column in ``dates``
         may come as dates in UTC, if all its cells are ISO 8601 dates.
         """

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polyarm as pa
 import pytest
-from polyarm.envs.files.sheets import read_frame
+from polyarm.envs.files.sheets import Sheet
 
 RATES = [0.25, 0.5, 0.125]
 CSV = "item,name,rate\n0,shoes,0.25\n1,red hats,0.5\n2,#coats,0.125\n"
@@ -132,10 +132,11 @@ def test_workbooks(tmp_path):
 
 def test_a_long_table_is_read_past_the_rows_that_were_sampled(tmp_path):
     rows = "".join(f"{k};00{k % 3};{k}.125;x\n" for k in range(1, 500))
-    (tmp_path / "log.csv").write_text(f"Log\nt;item;delay;note\n{rows}500;002;0.5;\n")
-    log = read_frame(tmp_path / "log.csv", ["delay", "item"], text=["item"])
+    sheet = Sheet(f"Log\nt;item;delay;note\n{rows}500;002;0.5;\n".encode())
+    sheet.find_header(["delay", "item"])
+    log = sheet.frame(True, text=[1], wanted=[2, 1])
     assert log.loc[502].tolist() == [0.5, "002"]
-    assert log.delay.sum() == 499 * 250 + 499 / 8 + 0.5
+    assert log[2].sum() == 499 * 250 + 499 / 8 + 0.5
     for last, message in (
         ("1;2;3;4;5", "Line 501 has 5 cells"),
         ("1;2", "has 2 cells"),
