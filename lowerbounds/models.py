@@ -79,7 +79,8 @@ def graves_lai(env: SemiBandit, actions: Iterable[ArrayLike] | None = None) -> c
     program = program_of(env)
     if not isinstance(program, SemiBanditProgram):
         raise InputError(
-            f"graves_lai is for independent items that are each seen, not {env.structure.model}."
+            "The model of graves_lai is for independent items that are each seen, with no structure on their "
+            f"means but a range. Use lower_bound for {env.structure.model}."
         )
     listed = (
         env.actions.listed(MOST_ACTIONS) if actions is None else map(env.structure.checked_action, actions)
