@@ -308,6 +308,21 @@ def _unimodal_arms(rng, n):
     return {"kind": "structured-bandit", "rewards": rewards, "structure": {"kind": "unimodal"}}
 
 
+@_kind("concave-arms", 5, 15, 50)
+def _concave_arms(rng, n):
+    rewards = {"family": "poisson", "means": (3 - 2 * (np.linspace(0, 1, n) - rng.random()) ** 2).tolist()}
+    structure = {"kind": "polyhedron", "A": np.diff(np.eye(n), 2, axis=0).tolist(), "b": 0}
+    return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
+
+
+@_kind("two-mode-arms", 5, 10, 20)
+def _two_mode_arms(rng, n):
+    x, (first, second) = np.linspace(0, 1, n), rng.uniform([0.1, 0.7], [0.3, 0.9])
+    means = np.maximum(0.8 - 3 * abs(x - first), 0.6 - 2 * abs(x - second))
+    rewards, structure = {"family": "gaussian", "means": means.tolist()}, {"kind": "multimodal", "modes": 2}
+    return {"kind": "structured-bandit", "rewards": rewards, "structure": structure}
+
+
 @_kind("correlated-matchings", 9, 25, 36)
 def _correlated_matchings(rng, d):
     factors = rng.standard_normal((d, 3))

@@ -16,6 +16,8 @@ TIME_LIMIT = 3
 HORIZON = 10_000
 # The gaps of these are found by listing actions.
 _LISTED = ("coverage", "k-max", "online-greedy", "partial-monitoring")
+# Modes are searched by branch and bound, which no polynomial limits.
+_STRUCTURED = ("lipschitz-arms", 3), ("concave-arms", 3), ("two-mode-arms", None)
 _MATROIDS = ("m-sets", "spanning-trees", "partition", "laminar", "transversal")
 
 
@@ -72,7 +74,8 @@ def _lower_bounds():
     ):
         yield "GraphBandit", "gaussian-graph", options, 2, "SciPy LP"
     yield "StructuredBandit", "linear-arms", {}, 2, None
-    yield "StructuredBandit", "lipschitz-arms", {}, 3, None
+    for kind, exponent in _STRUCTURED:
+        yield "StructuredBandit", kind, {}, exponent, None
     yield "StructuredBandit", "lipschitz-arms", {"horizon": 10**6, "worst_case_regret": 2000}, 3, "auto"
     yield "CorrelatedStructure", "correlated-matchings", {}, None, None
     yield "SumStructure", "summed-matchings", {}, None, None
@@ -130,6 +133,8 @@ def _other_bounds():
     """Yield the name, the kind, the exponent, the function and the baseline."""
     for kind in ("bandit", "m-sets", "gaussian-matchings", "matchings", "backbone-trees", "backbone-routes"):
         yield "sample_bound auto", kind, 2, _BASELINES["T*"], "auto"
+    for kind, exponent in _STRUCTURED:
+        yield "sample_bound auto", kind, exponent, _BASELINES["T*"], "auto"
     yield "sample_bound lp", "gaussian-matchings", 3, partial(_BASELINES["T*"], method="lp"), "T*"
     yield "sensitivity", "gaussian-matchings", 3, lambda env: pa.sensitivity(pa.lower_bound(env)), "auto"
     yield "minimax_bound", "bandit", 1, lambda env: pa.minimax_bound(env)(HORIZON), None
