@@ -11,6 +11,7 @@ from ...core.arrays import Floats, floats, per_item, require, table_rows
 from ...core.errors import InputError, SolverError
 from ...core.families import GaussianFamily
 from ...core.frozen import Frozen
+from ...core.names import Labels
 from ...oracles.regions.piece import Cheapest, Piece
 from ...oracles.regions.region import Region
 from ...oracles.regions.search import cheapest_in, rounding
@@ -42,6 +43,9 @@ class MeansSet(Frozen, ABC):
     can_be_capped = False
     """Whether means stay in the set if all above some positive level are lowered to that level."""
 
+    widest_ratio = 1e7
+    """How many times larger than the leading means another may be. The tolerance follows the largest."""
+
     @abstractmethod
     def violation(self, means: Floats, tolerance: float) -> str | None:
         """Return, in words, a constraint that the means break by more than the tolerance; or None."""
@@ -69,9 +73,8 @@ class MeansSet(Frozen, ABC):
 
         The ``weights`` are positive, such as the counts of the arms. The result lies in any ``mean_range``.
         """
-        means, (low, high) = floats(means, "means", size=self.n_arms), Range.of(mean_range)
-        weights, n = per_item(weights, "weights", len(means)), len(means)
-        require(weights > 0, weights, "weights", "be positive")
+        (means, weights), (low, high) = self._estimates(means, weights), Range.of(mean_range)
+        n = len(means)
         placed = self if self.n_arms else self.placed(n, False)
         if low <= means.min() and means.max() <= high and not placed.violation(means, rounding(means)):
             return means
@@ -84,6 +87,16 @@ class MeansSet(Frozen, ABC):
         if best.shifts is None:
             raise SolverError(f"No {self} were found in {Range(low, high)}. There may be none.")
         return np.clip(means + best.shifts, low, high)  # type: ignore[no-any-return]
+
+    def _estimates(self, means: Any, weights: Any) -> tuple[Floats, Floats]:
+        """Return the arguments of `fit` as arrays, joined to the arms by any names."""
+        if self.labels is not None:
+            labels = Labels.of(self.labels)
+            means, weights = labels.join(means, "means"), labels.join(weights, "weights")
+        means = floats(means, "means", size=self.n_arms)
+        weights = per_item(weights, "weights", len(means))
+        require(weights > 0, weights, "weights", "be positive")
+        return means, weights
 
     def placed(self, n_arms: int, minimize: bool) -> Self:
         """Return the set as a problem with so many arms, of costs or of rewards, reads it."""

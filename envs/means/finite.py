@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import Floats, floats, per_item
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ...core.names import labels_of
 from ...oracles.regions.region import Region
@@ -42,10 +42,10 @@ class FiniteSet(MeansSet):
         return self.models[((mean_range[0] <= self.models) & (self.models <= mean_range[1])).all(axis=1)]
 
     def fit(self, means: ArrayLike, weights: ArrayLike = 1.0, mean_range: Any = None) -> Floats:
-        means, models = floats(means, "means", size=self.n_arms), self.within(Range.of(mean_range))
+        (means, weights), models = self._estimates(means, weights), self.within(Range.of(mean_range))
         if not len(models):
             raise InputError(f"No model lies in {Range.of(mean_range)}.")
-        return np.array(models[((models - means) ** 2 @ per_item(weights, "weights", len(means))).argmin()])
+        return np.array(models[((models - means) ** 2 @ weights).argmin()])
 
     def spec(self) -> dict[str, Any]:
         return {"kind": "finite", "models": self.models.tolist()}

@@ -24,6 +24,8 @@ class Linear(MeansSet):
         A known limit on the Euclidean length of θ.
     """
 
+    widest_ratio = np.inf  # Every equation holds every arm.
+
     def __init__(self, features: Any, radius: float | None = None) -> None:
         features, self.labels = labels_of(features, "features")
         self.features = matrix(features, "features")

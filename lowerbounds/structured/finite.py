@@ -47,7 +47,8 @@ class FiniteProgram(FixedAlternatives):
 
     def candidates(self) -> Floats:
         shifts: Any = self.structure.means_set.within(self.structure.mean_range) - self.means
-        shifts = shifts[(np.abs(shifts[:, ~self.movable]) <= rounding(self.means)).all(axis=1)] * self.movable
+        same = np.abs(shifts) <= np.minimum(rounding(self.means), 1e-9 * (abs(self.means) + self.least_gap))
+        shifts = shifts[(same | self.movable).all(axis=1)] * self.movable
         return shifts[np.array([self.confuses(row) for row in shifts], bool)]  # type: ignore[no-any-return]
 
     def confuses(self, shifts: Floats) -> bool:

@@ -95,7 +95,7 @@ class Piece:
         region, n = self.region, len(self.means)
         if not math.isfinite(self.family.low) or len(region.b) < 2:
             return False
-        kinds = np.repeat([kind for kind, _ in region.cones], [size for _, size in region.cones])
+        kinds = region.kinds
         plain = ~region.A[:, n:].any(axis=1) & (np.arange(len(kinds)) > 0)
         equal, below = plain & (kinds == "zero"), plain & np.isin(kinds, ("zero", "nonneg"))
         rows = np.vstack([region.A[below, :n], -region.A[equal, :n]])

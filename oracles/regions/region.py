@@ -63,11 +63,20 @@ class Region:
         """The number of means."""
         return int(self.A.shape[1]) - self.n_auxiliary
 
+    @property
+    def kinds(self) -> Any:
+        """The kind of cone of each row."""
+        return np.array([kind for kind, size in self.cones for _ in range(size)], str)
+
     def around(self, means: Floats, tolerance: float) -> "Region":
         """Return the region of the shifts from these means. Rows that they meet within it hold exactly."""
         rows = self.A[:, : self.n_arms]
         sides = self.b - rows @ means
-        return replace(self, b=np.where(np.abs(sides) > tolerance * np.abs(rows).sum(axis=1), sides, 0.0))
+        allowed = tolerance * np.abs(rows).sum(axis=1)
+        # An inequality's slack is rounding only beside its own terms, however large other means are.
+        slack = (self.kinds == "nonneg") & (sides > 1e-9 * np.abs(rows) @ np.abs(means))
+        tight = (np.abs(sides) <= allowed) & ~slack
+        return replace(self, b=np.where(tight, 0.0, sides))
 
     def __and__(self, other: "Region") -> "Region":
         n, (height, width) = self.n_arms, self.A.shape

@@ -86,6 +86,13 @@ def test_tables_are_joined_by_name(tmp_path):
     assert pa.StructuredBandit(pa.Bernoulli({"top": 0.7, "low": 0.1}), pa.FiniteSet(models)).means[0] == 0.1
 
 
+def test_estimates_are_joined_by_name():
+    line = pa.Linear(pd.DataFrame([[1], [2]], index=["a", "b"]))
+    assert line.fit(pd.Series({"b": 4, "a": 1}), {"b": 1, "a": 4}) == pytest.approx([1.5, 3], abs=1e-6)
+    models = pa.FiniteSet(pd.DataFrame([[0, 1], [1, 0]], columns=["a", "b"]))
+    assert models.fit({"b": 0.9, "a": 0.2}).tolist() == [0, 1]
+
+
 @pytest.mark.parametrize("mean", [0.3, 9.9, 10, 5000])
 def test_poisson_and_exponential_draws(mean):
     for rewards, law in (pa.Poisson, stats.poisson(mean)), (pa.Exponential, stats.expon(scale=mean)):

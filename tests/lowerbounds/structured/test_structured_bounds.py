@@ -234,6 +234,15 @@ def test_gaps_of_very_different_sizes():
     assert bound.verify()
 
 
+def test_a_far_arm_hides_no_slack_of_the_others():
+    means = [1, 0.5, 0.2, -5e6]
+    cap, models = pa.Polyhedron(np.eye(4), 1.001), pa.FiniteSet([means, [1.001, 1.5, 0.2, -5e6]])
+    assert value(pa.lower_bound(pa.StructuredBandit(pa.Gaussian(means), cap))) == 6.5
+    assert value(pa.lower_bound(pa.StructuredBandit(pa.Gaussian(means), models))) == 0
+    with pytest.raises(pa.InputError, match="swamp the best means"):
+        pa.StructuredBandit(pa.Gaussian([-1e10, 1, 3, 1, 2.5, 1]), pa.Unimodal())
+
+
 def test_an_arm_without_noise_cannot_move():
     arms = pa.Gaussian([1, 0.8, 0.5], sd=[1, 0, 1])
     for each, expected in (pa.Unimodal(), 0), (pa.Sparse(3), 4), (pa.Lipschitz.between([0, 2, 1], 0.5), 4):
