@@ -195,9 +195,10 @@ class Piece:
         if not (np.abs(prices[n:]) <= 100 * rounding).all():
             return 0.0, 0.0, prices[:n]
         charged = prices[:n] + rounding * ((self.high == math.inf) & math.isfinite(self.family.low))
-        floor = _lagrangian(self.family, self.means, weights, charged, self.low, self.high) - y @ region.b
-        floor -= np.abs(prices[n:]) @ np.abs(solution.x[len(self._model.arms) :]) * self.unit
-        floor = float(floor) if floor > 0 else 0.0
+        floor = _lagrangian(self.family, self.means, weights, charged, self.low, self.high)
+        floor -= float(y @ region.b)
+        floor -= float(np.abs(prices[n:]) @ np.abs(solution.x[len(self._model.arms) :])) * self.unit
+        floor = floor if floor > 0 else 0.0
         # The multipliers of an early step can be far too large, and must not excuse a poor floor.
         return floor, min(float(y[:1].sum()) * self.margin, floor / 100), prices[:n]
 
