@@ -26,6 +26,7 @@ STEPS = 60
 _PRIMAL_WEIGHT = 2.0
 _MOST_IDLE = 6  # A rival is dropped after so many calls of `advance` without weight.
 _CROWDED = 1_000_000  # With more items in all rivals, it is dropped sooner.
+_MOST_ENTRIES = 6_000_000  # With more, those with no weight and the most evidence go at once.
 _SAFETY = 0.7  # of the step size that convergence allows
 _STRIDE = 0.2  # No step moves a variable by more than this share of its size.
 _NEAR = 0.3  # A multiplier that is off by less than this share takes one step of Newton's method.
@@ -120,6 +121,15 @@ class Master(ABC):
         first = np.sort(rivals.arcs.distinct()[0])
         self.rivals, self.weights = rivals.take(first), np.append(self.weights[kept], nothing)[first]
         self.unused = np.append(self.unused[kept], nothing)[first]
+        if len(self.rivals.moved.entries) > _MOST_ENTRIES:
+            evidence = self.search.multipliers(self.rivals, self.counts)[0]
+            order = np.lexsort((evidence, self.weights == 0))
+            chosen = order[self.rivals.moved.lengths[order].cumsum() <= _MOST_ENTRIES]
+            self.rivals, self.weights, self.unused = (
+                self.rivals.take(chosen),
+                self.weights[chosen],
+                self.unused[chosen],
+            )
 
     def advance(self, sizes: Floats, least: Floats, rows: Rows | None = None) -> Floats:
         """Move to the average of some steps, and return the rows' multipliers.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ..batch import Batch
 from ..program import Primal
 from .flows import FlowMaster
@@ -10,6 +10,7 @@ from .master import Master, typical
 from .rivals import Rivals
 from .sampling import draw_routes
 
+_MOST_DRAWS = 20_000
 _MOST_IDLE = 2  # A route is dropped after so many steps without plays.
 
 
@@ -21,7 +22,7 @@ class RouteMaster(Master):
         self.flows, self.rng, self.network = flows, rng, flows.network
         self.routes, self.idle = Batch.of(), np.zeros(0)
         # A route that is drawn through one of its m links stands for 1/m of that link's flow.
-        routes = self._drawn(1)
+        routes = draw_routes(self.network, flows.amounts, self._explored(), rng)
         shown = self.search.movable(self.network.items_of(routes))
         shares = flows.counts / np.maximum(shown.totals(np.ones(len(shown)), len(self.prices)), 1)
         self._add(routes, 1 / shown.reduce(np.add, 1 / shares[shown.entries]) * shown.lengths)
@@ -50,16 +51,17 @@ class RouteMaster(Master):
 
     def add_routes(self) -> None:
         """Draw routes, and add those whose prices most exceed their gaps."""
-        routes = self._drawn(2) + self.rivals.arcs
+        through = np.tile(self._explored(), 2)
+        if len(through) > _MOST_DRAWS:
+            through = self.rng.choice(through, _MOST_DRAWS, replace=False)
+        routes = draw_routes(self.network, self.flows.amounts, through, self.rng) + self.rivals.arcs
         items = self.network.items_of(routes)
         ratios = items.reduce(np.add, self.prices[items.entries]) / self.network.gaps(items)
         most = min(np.count_nonzero(ratios > 1), int(0.3 * np.count_nonzero(self.prices)) + 20)
         self._add(routes.take(np.argsort(-ratios, kind="stable")[:most]), np.zeros(most))
 
-    def _drawn(self, times: int) -> Batch:
-        flows = self.flows
-        through = np.flatnonzero((flows.shown.lengths > 0) & (flows.amounts > 0))
-        return draw_routes(self.network, flows.amounts, np.tile(through, times), self.rng)
+    def _explored(self) -> Ints:
+        return np.flatnonzero((self.flows.shown.lengths > 0) & (self.flows.amounts > 0))
 
     def _add(self, routes: Batch, rates: Floats) -> None:
         kept = (self.idle <= _MOST_IDLE) | (self.amounts > 0)
