@@ -24,6 +24,7 @@ nav:
   - Describe a problem:
       - semi-bandits.md
       - sets-and-routes.md
+      - routes.md
       - files.md
       - logs.md
       - live.md
