@@ -60,11 +60,11 @@ class RoadProgram(RivalProgram):
     def applies(cls, structure: Any) -> bool:
         return (
             structure.minimize and structure.mean_range.low >= 0 and structure.actions.road_arcs is not None
-        )  # type: ignore[no-any-return]
+        )
 
     @classmethod
     def is_quicker(cls, structure: Any) -> bool:
-        return np.count_nonzero(structure.actions.maybe_usable) > FEW_LINKS
+        return int(structure.actions.maybe_usable.sum()) > FEW_LINKS
 
     @cached_property
     def general(self) -> Any:
@@ -73,7 +73,7 @@ class RoadProgram(RivalProgram):
 
     @property
     def best_action(self) -> Ints:
-        return self.network.items[self.network.best]
+        return self.network.items[self.network.best]  # type: ignore[no-any-return]
 
     @abstractmethod
     def iterations(self, tracker: Tracker) -> Iterator[bool]:

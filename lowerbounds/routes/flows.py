@@ -110,4 +110,4 @@ class FlowMaster(Master):
         network, n, flows = self.network, self.network.n_nodes, self.amounts * ~self.on_best
         ends = np.append(network.tails, network.heads)
         means = sums(ends, np.tile(flows, 2), n) / np.maximum(np.bincount(ends, minlength=n), 1)
-        return np.maximum(means, np.quantile(means[means > 0], 0.5))  # type: ignore[no-any-return]
+        return np.maximum(means, np.quantile(means[means > 0], 0.5))

@@ -84,7 +84,7 @@ class Master(ABC):
     @property
     def counts(self) -> Floats:
         """The observations of each item, all positive."""
-        return self.shown.totals(self.amounts, len(self.prices)) + self.search.unseen
+        return self.shown.totals(self.amounts, len(self.prices)) + self.search.unseen  # type: ignore[no-any-return]
 
     @property
     def cost(self) -> float:
@@ -255,7 +255,7 @@ def _steps(
             for retry in range(2):
                 total, missing, speed, load = 0.0, rivals.values[k], 0.0, 0.0
                 for place in range(len(items)):
-                    item = np.uint64(items[place])
+                    item = np.uint64(items[place])  # type: ignore[assignment]
                     shift = evidence.shift(item, nu * inverses[item])
                     slopes[place] = evidence.divergence(item, shift)
                     total, missing = total + counts[item] * slopes[place], missing - shift

@@ -72,7 +72,7 @@ class Network(Digraph):
         """Return what each list of items costs above the optimum. Long floats keep a small gap's digits."""
         costs: Any = self.item_costs.astype(np.longdouble)
         gaps = routes.reduce(np.add, costs[routes.entries]) - costs[self.items[self.best]].sum()
-        return np.maximum(gaps, 0).astype(np.float64)
+        return np.maximum(gaps, 0).astype(np.float64)  # type: ignore[no-any-return]
 
     def items_of(self, arcs: Batch) -> Batch:
         """Return the items of some lists of arcs."""

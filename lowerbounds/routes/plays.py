@@ -57,7 +57,7 @@ class RouteMaster(Master):
         routes = draw_routes(self.network, self.flows.amounts, through, self.rng) + self.rivals.arcs
         items = self.network.items_of(routes)
         ratios = items.reduce(np.add, self.prices[items.entries]) / self.network.gaps(items)
-        most = min(np.count_nonzero(ratios > 1), int(0.3 * np.count_nonzero(self.prices)) + 20)
+        most = min(int((ratios > 1).sum()), int(0.3 * np.count_nonzero(self.prices)) + 20)
         self._add(routes.take(np.argsort(-ratios, kind="stable")[:most]), np.zeros(most))
 
     def _explored(self) -> Ints:

@@ -39,12 +39,8 @@ class Potentials(Certificate):
     def allowances(self, network: Network) -> Floats:
         """Return the price that each arc may have."""
         drops = self.potentials[network.tails] - self.potentials[network.heads]
-        return (
-            network.reduced
-            - drops
-            + self.tolls[network.tails]
-            - self.multipliers @ cut_rows(network, self.cuts)
-        )  # type: ignore[no-any-return]
+        charges = self.multipliers @ cut_rows(network, self.cuts)
+        return np.asarray(network.reduced - drops + self.tolls[network.tails] - charges)
 
     def prove(self, network: Network, prices: Floats) -> None:
         """Raise a `CertificateError` unless this shows that the items' prices are dual feasible."""
@@ -167,4 +163,4 @@ def _nearest(ahead: Adjacency, behind: Adjacency, slacks: Floats, goals: Floats,
                     if limit[node] + slacks[arcs.edges[place]] < limit[arcs.heads[place]]:
                         limit[arcs.heads[place]] = limit[node] + slacks[arcs.edges[place]]
                         queue.append(arcs.heads[place])
-    return limits[0]
+    return limits[0]  # type: ignore[no-any-return]

@@ -56,7 +56,8 @@ class RouteProgram(RoadProgram):
         demand(proof.kind == Potentials.kind, "its pricing is not proved by potentials")
         proof.prove(self.network, self.prices(dual))
 
-    check_actions = SemiBanditProgram.check_actions
+    def check_actions(self, actions: Batch) -> None:
+        demand(all(route in self.structure.actions for route in actions), "a list of links is not a route")
 
     def checked_gaps(self, rivals: Batch) -> Floats:
         self.check_actions(rivals)

@@ -226,9 +226,8 @@ class RivalSearch:
         """Return the routes of those detours that lead forward. No other can win."""
         network, steps, reached = self.network, detours.entries, self.network.outward.distances[self.hubs]
         if backward:
-            steps = steps[
-                detours.spread(detours.starts[:-1] + detours.starts[1:] - 1) - np.arange(len(steps))
-            ]
+            mirrors = np.repeat(detours.starts[:-1] + detours.starts[1:] - 1, detours.lengths)
+            steps = steps[mirrors - np.arange(len(steps))]
         left, met = self.left[steps[detours.starts[:-1]]], self.met[steps[detours.starts[1:] - 1]]
         forward = left < met if self.contested else reached[left] + network.tie < reached[met]
         middle, left, met = Batch(detours.starts, self.arcs[steps]).take(forward), left[forward], met[forward]
@@ -236,7 +235,7 @@ class RivalSearch:
         moved = network.items_of(middle)
         if self.contested:
             bypassed = Batch.sized(met - left, np.zeros((met - left).sum()))
-            places = bypassed.spread(left - bypassed.starts[:-1]) + np.arange(len(bypassed.entries))
+            places = np.repeat(left - bypassed.starts[:-1], met - left) + np.arange(len(bypassed.entries))
             moved = _chained(moved, Batch(bypassed.starts, self.raised[places]))
         else:
             moved = self.movable(moved)
