@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from ..core.progress import busy
 from . import json_option, runs_option, seed_option, show
 
 _METHODS = (
@@ -30,7 +31,8 @@ def command(file: str, as_json: bool, **options: Any) -> None:
 
     The samples taken are compared with the lower bound.
     """
-    from ..envs.files import load
-    from ..experiments.identify import identify
+    with busy("loading"):
+        from ..envs.files import load
+        from ..experiments.identify import identify
 
     show(identify(load(file), **options), as_json)

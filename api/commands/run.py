@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ..core.errors import InputError
+from ..core.progress import busy
 from . import check_output, json_option, show
 
 _POLICY_FAILED = 3
@@ -48,10 +49,11 @@ def command(
 
     FILE may also be an experiment file, which names its own instances, policies and horizon.
     """
-    from ..envs.files import load
-    from ..experiments.simulate import PolicyFailed, simulate
-    from ..experiments.slopes import Constant
-    from ..experiments.sweep import is_experiment, run_experiment
+    with busy("loading"):
+        from ..envs.files import load
+        from ..experiments.simulate import PolicyFailed, simulate
+        from ..experiments.slopes import Constant
+        from ..experiments.sweep import is_experiment, run_experiment
 
     check_output(plot, file, figure=True, out=options["out"])
     check_output(csv, file, out=options["out"])

@@ -86,17 +86,20 @@ def test_cuts_hold_for_routes_and_catch_a_loose_cycle():
 
 
 def crossing():
-    """Return a two-way grid on which some flow that keeps every cut is cheaper than all plays."""
-    paths = pa.Paths(nx.grid_2d_graph(3, 4).to_directed(), (0, 0), (2, 3))
-    means = np.random.default_rng(2).uniform(0.02, 1, paths.n_items)
-    return pa.SemiBandit(paths, pa.Gaussian(means), minimize=True)
+    """Return a network in which each cheap way to the arc 5 → 6 meets each way on from it, but flows pass."""
+    arcs = [(0, 1), (1, 2), (2, 5), (0, 3), (3, 4), (4, 5), (5, 6), (6, 1)]
+    arcs += [(1, 3), (3, 7), (6, 2), (2, 4), (4, 7), (0, 7), (0, 5), (6, 7)]
+    costs = [3, 2, 1, 2, 5, 1, 5, 3, 2, 1, 3, 1, 1, 1, 11, 13]
+    sd = [0.3, 3, 3, 0.3, 1, 3, 0.3, 1, 3, 3, 0.3, 0.3, 1, 1, 1, 3]
+    return pa.SemiBandit(pa.Paths(arcs, 0, 7, True), pa.Gaussian(costs, sd=sd), minimize=True)
 
 
 def test_exact_pricing_closes_what_the_relaxation_leaves_open(as_city, monkeypatch):
     env = crossing()
     relaxed, exact = pa.lower_bound(env, rtol=3e-3), pa.lower_bound(listed(env))
     assert relaxed.status == "inexact"
-    assert relaxed.lower < 0.995 * exact.lower
+    assert 0.707 < relaxed.lower < 0.70804  # Clarabel solves the relaxation with all cuts as 0.708032.
+    assert exact.lower > 0.7128
     monkeypatch.setattr(base, "_MOST_LINKS", {False: 100, True: 100})
     monkeypatch.setattr(base, "_GENERAL_SECONDS", math.inf)
     closed = pa.lower_bound(env, rtol=3e-3)
