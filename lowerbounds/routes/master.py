@@ -27,6 +27,7 @@ _PRIMAL_WEIGHT = 2.0
 _MOST_IDLE = 6  # A rival is dropped after so many calls of `advance` without weight.
 _CROWDED = 1_000_000  # With more items in all rivals, it is dropped sooner.
 _MOST_ENTRIES = 6_000_000  # With more, those with no weight and the most evidence go at once.
+_DECAY = 0.95  # of a weight, in a step at which its prices are capped
 _SAFETY = 0.7  # of the step size that convergence allows
 _STRIDE = 0.2  # No step moves a variable by more than this share of its size.
 _NEAR = 0.3  # A multiplier that is off by less than this share takes one step of Newton's method.
@@ -270,11 +271,13 @@ def _steps(
             total += nu * missing
             ahead, evidences[k] = 2 * total - evidences[k] if step else total, total
             weights[k] = max(weights[k] + _clipped(rates.weights[k] * (1 - ahead), limits.weights[k]), 0.0)
-            weights[k] = min(weights[k], budgets[k] / load)
+            # A count near 0 makes the slopes huge. That caps the prices at once, but the weight only slowly.
+            weight = min(weights[k], budgets[k] / load)
+            weights[k] = max(weight, _DECAY * weights[k])
             average.weights[k] += weights[k] / n_steps
-            if weights[k] > 0:
+            if weight > 0:
                 for place in range(len(items)):
-                    prices[np.uint64(items[place])] += weights[k] * slopes[place]
+                    prices[np.uint64(items[place])] += weight * slopes[place]
         for k in range(len(duals)):
             total = 0.0
             for place in range(rows.starts[k], rows.starts[k + 1]):
