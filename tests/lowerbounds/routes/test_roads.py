@@ -191,6 +191,14 @@ def test_a_hint_cannot_prove_too_few_plays_enough(as_city):
             dataclasses.replace(certificate, rates=0.98 * certificate.rates, hint=hint).check(bound.problem)
 
 
+@pytest.mark.parametrize("ends", [(198, 60), (208, 73)])
+def test_rivals_that_need_many_plays_are_ruled_out(as_city, data, ends):
+    graph = pa.read_graph(data / "friedrichshain-center_net.tntp")
+    times = graph.attribute("free_flow_time")
+    env = pa.SemiBandit(pa.Paths(graph, *ends), pa.Gaussian(times, sd=times / 5), minimize=True)
+    assert pa.lower_bound(env, rtol=0.02).status == "optimal"
+
+
 def test_ossb_learns_without_forcing_a_link_in(as_city, monkeypatch):
     env = small(1, True)
     monkeypatch.setattr(pa.Paths, "usable", None)
