@@ -128,6 +128,11 @@ class Labels:
             raise InputError(f"Got {len(keys)} {what} for {self.size} items; pass one for each item.")
         return np.arange(self.size) if numbering is None else numbering
 
+    @property
+    def texts(self) -> list[Hashable]:
+        """The items' names, if they have any, as text and tuples of text, which a file can hold."""
+        return self._keys[0] if self.schemes else []
+
     def count(self, names: Sequence[Hashable]) -> int:
         """Return how many of these names are those of items."""
         return max(self._known([_key(_plain_name(name)) for name in names]), default=0)

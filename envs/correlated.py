@@ -17,7 +17,14 @@ from .semibandit import SemiBanditStructure, SemiBanditWorld
 MOST_SUMMED_ITEMS = 2000
 """Learning from sums takes dense algebra on matrices of this side."""
 
-_LEAST_VARIANCE = 1e-12  # A sum without noise counts as one with this share of the largest item's variance.
+_LEAST_VARIANCE = 1e-12  # A sum without noise counts as one with this share of the usual variance.
+_OUTLYING = 1e3
+
+
+def usual_noise(structure: Any) -> float:
+    """Return the scale of the noise: the largest sd in any action, but at most 1,000 times the median one."""
+    sd = structure.sd[structure.actions.maybe_usable & (structure.sd > 0)]
+    return float(min(sd.max(), _OUTLYING * np.quantile(sd, 0.5, method="lower"))) if len(sd) else 1.0
 
 
 def _checked(actions: ActionSet, covariance: ArrayLike) -> Floats:
@@ -70,7 +77,8 @@ class SumStructure(Structure):
         if covariance is not None:
             covariance = _checked(actions, covariance)
             sd = np.sqrt(covariance.diagonal())
-        super().__init__(actions.n_items, family="gaussian", sd=1.0 if sd is None else sd, **options)
+        sd = 1.0 if sd is None else sd
+        super().__init__(actions.n_items, family="gaussian", sd=sd, naming=actions.naming, **options)
         actions.require_action()
         self.actions, self.covariance = actions, np.diag(self.sd**2) if covariance is None else covariance
 
@@ -83,7 +91,7 @@ class SumStructure(Structure):
     @cached_property
     def least_variance(self) -> float:
         """What stands for the variance of a sum without noise."""
-        return _LEAST_VARIANCE * float(self.sd.max() ** 2) or _LEAST_VARIANCE
+        return _LEAST_VARIANCE * usual_noise(self) ** 2
 
     def precisions(self, action: ArrayLike, items: Ints) -> Floats:
         if items.tolist() != [0]:

@@ -11,6 +11,7 @@ from ..core.errors import InputError, unknown
 from ..core.families import FAMILIES, Family
 from ..core.frozen import Frozen
 from ..core.gaps import NOISE_SHARE
+from ..core.names import Labels
 from ..core.rewards import HALF_LINE, REAL_LINE, UNIT_INTERVAL, Rewards, as_rewards, noise_level
 from ..oracles.kernels.arcs import NO_ARCS, Arcs
 from .means.range import Range
@@ -59,6 +60,8 @@ class Structure(Frozen):
         Whether outcomes are costs.
     mean_range : (float or None, float or None), optional
         An interval that holds every mean. None is no limit beyond the support.
+    naming : Labels, optional
+        The items' names, to which an ``sd`` with names is joined. A subclass passes those that it has.
     """
 
     description = "problem"
@@ -98,6 +101,7 @@ class Structure(Frozen):
         support: tuple[float, float] | None = None,
         minimize: bool = False,
         mean_range: tuple[float | None, float | None] | None = None,
+        naming: Labels | None = None,
     ) -> None:
         if hasattr(family, "divergence"):
             self.own_family, family, support = family, family.name, family.support
@@ -113,6 +117,7 @@ class Structure(Frozen):
             if family not in ("gaussian", "sub-gaussian") or np.isfinite(self.support).all():
                 raise InputError(f"The noise of these {family} outcomes needs no estimate. Leave out sd.")
             self.estimates_noise, sd = True, 1.0
+        sd = (naming or Labels(self.n_items)).join(sd, "sd")
         self.sd = noise_level(sd if self.sub_gaussian else 1.0, self.support, self.n_items)
         self.minimize = flag(minimize, "minimize")
         self.mean_range = Range.of(mean_range, self.support)
@@ -224,6 +229,11 @@ class Structure(Frozen):
 
     def __repr__(self) -> str:
         return f"<Structure of a {self.description}, {self.n_items} {self.family} items>"
+
+
+def naming_of(structure: Structure) -> Labels:
+    """Return the names by which a user may call the items."""
+    return getattr(getattr(structure, "actions", structure), "naming", Labels(structure.n_items))
 
 
 def known_noise(rewards: Rewards) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import TIE, Floats, Ints, require
 from ..core.errors import InputError, unknown
 from ..core.jit import compiled
-from ..core.names import own_names
+from ..core.names import names_of, own_names
 from ..core.rewards import Rewards, as_rewards
 from ..core.sampler import Sampler
 from ..oracles.optimiser import LinearOptimiser, linear_optimiser
@@ -30,7 +30,8 @@ class SemiBanditStructure(Structure):
     distinct_choices = shows_own_items = True
 
     def __init__(self, actions: ActionSet, **noise: Any) -> None:
-        super().__init__(as_action_set(actions).n_items, **noise)
+        actions = as_action_set(actions).named(own_names(names_of(noise.get("sd"), "sd")))
+        super().__init__(actions.n_items, naming=actions.naming, **noise)
         actions.require_action()
         self.actions = actions
         if isinstance(actions, MSets) and actions.m == 1 and actions.exact:
@@ -190,11 +191,23 @@ class SemiBandit(Problem):
     def spec(self) -> dict[str, Any]:
         parts = {"actions": self.actions.spec(), "rewards": self.rewards.spec()}
         shown = {"feedback": "sum"} if self.feedback == "sum" else {}
-        return {"kind": "semi-bandit", "minimize": self.minimize, **shown, **self._stated_range, **parts}
+        return {"kind": "semi-bandit", "minimize": self.minimize, **shown, **self._stated, **parts}
+
+    @property
+    def _stated(self) -> dict[str, Any]:
+        """The keys of an instance file for any range and any names that were given."""
+        names = getattr(self.actions, "whole", self.actions).item_names
+        return self._stated_range | ({"names": list(map(_written, names))} if names else {})
+
+
+def _written(name: Any) -> Any:
+    if isinstance(name, tuple):
+        return list(map(_written, name))
+    return name if type(name) is int else str(name)
 
 
 class Bandit(SemiBandit):
-    """The plain bandit: each round plays one arm, and shows its outcome."""
+    """The plain bandit: each round plays one arm, and shows its outcome. ``names`` lists the arms' names."""
 
     def __init__(
         self,
@@ -202,9 +215,10 @@ class Bandit(SemiBandit):
         minimize: bool = False,
         *,
         mean_range: tuple[float | None, float | None] | None = None,
+        names: Any = None,
     ) -> None:
-        n_arms = len(as_rewards(rewards))
-        super().__init__(MSets(n_arms, 1, exact=True), rewards, minimize, mean_range=mean_range)
+        arms = MSets(len(as_rewards(rewards)), 1, exact=True).named(names)
+        super().__init__(arms, rewards, minimize, mean_range=mean_range)
 
     def spec(self) -> dict[str, Any]:
         if not self.structure.arms:  # Forbidden arms are listed with the actions.
@@ -212,6 +226,6 @@ class Bandit(SemiBandit):
         return {
             "kind": "bandit",
             "minimize": self.minimize,
-            **self._stated_range,
+            **self._stated,
             "rewards": self.rewards.spec(),
         }

@@ -15,11 +15,15 @@ from .semibandit import SemiBandit, SemiBanditStructure
 
 
 class StructuredBanditStructure(SemiBanditStructure):
-    """The arms of a plain bandit, and the set that holds their means. The rest is as for `Structure`."""
+    """The arms of a plain bandit, and the set that holds their means.
 
-    def __init__(self, n_arms: int, means_set: MeansSet, **noise: Any) -> None:
-        super().__init__(MSets(n_arms, 1, exact=True), **noise)
-        self.means_set = _as_means_set(means_set).placed(self.n_items, self.minimize)
+    ``names`` names the arms, if the set does not. The rest is as for `Structure`.
+    """
+
+    def __init__(self, n_arms: int, means_set: MeansSet, *, names: Any = None, **noise: Any) -> None:
+        names = _as_means_set(means_set).labels or names
+        super().__init__(MSets(n_arms, 1, exact=True).named(names), **noise)
+        self.means_set = means_set.placed(self.n_items, self.minimize)
         self.description = "structured bandit"
 
     @property
@@ -44,6 +48,8 @@ class StructuredBandit(SemiBandit):
         Such as `Linear`, `Unimodal` or `Lipschitz`. Means outside it are refused.
     minimize, mean_range
         As for `SemiBandit`.
+    names : list, optional
+        The arms' names, if the set has none.
 
     Examples
     --------
@@ -61,16 +67,18 @@ class StructuredBandit(SemiBandit):
         minimize: bool = False,
         *,
         mean_range: tuple[float | None, float | None] | None = None,
+        names: Any = None,
     ) -> None:
-        means, labels = as_rewards(rewards).means, _as_means_set(means_set).labels
+        means, labels = as_rewards(rewards).means, _as_means_set(means_set).labels or names
         require(np.isfinite(means), means, "means", "be finite in a structured bandit")
         if labels is not None:
             rewards = rewards.joined(Labels.of(labels))
         means_set = means_set.placed(len(means), minimize)
         arms = MSets(len(means), 1, exact=True).named(labels)
         super().__init__(arms, rewards, minimize, mean_range=mean_range)
+        told = {"minimize": minimize, "mean_range": mean_range, **known_noise(self.rewards)}
         self.structure = StructuredBanditStructure(
-            len(means), means_set, minimize=minimize, mean_range=mean_range, **known_noise(self.rewards)
+            len(means), means_set, names=self.actions.item_names, **told
         )
         leading = np.unique(self.means)[:: 1 if minimize else -1][:2]
         if np.abs(self.means).max() / means_set.widest_ratio > np.abs(leading).max():
@@ -87,7 +95,7 @@ class StructuredBandit(SemiBandit):
 
     def spec(self) -> dict[str, Any]:
         parts = {"rewards": self.rewards.spec(), "structure": self.means_set.spec()}
-        return {"kind": "structured-bandit", "minimize": self.minimize, **self._stated_range, **parts}
+        return {"kind": "structured-bandit", "minimize": self.minimize, **self._stated, **parts}
 
 
 def _as_means_set(means_set: object) -> MeansSet:

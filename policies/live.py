@@ -15,7 +15,7 @@ from ..core.compile.link import bind
 from ..core.errors import InputError, NoFeasibleAction
 from ..core.jit import compiled, is_compiled
 from ..core.seeding import policy_rng
-from ..envs.problem import Feedback, Structure
+from ..envs.problem import Feedback, Structure, naming_of
 from ..oracles.sets.operations import NO_ACTION
 from .base import Policy
 from .checked import CheckedCompiledState
@@ -32,7 +32,6 @@ from .layers.feedback import (
     feedback_checks,
     history,
     item_numbers,
-    naming_of,
     vector,
 )
 from .layers.wrapping import around, innermost, longest_action
@@ -411,7 +410,8 @@ class Learner:
             self._live.call("learn", (items, outcomes, _NO_ITEMS, False))
 
     def _estimate_noise(self) -> None:
-        sd, self._next_estimate = estimates.noise_of(self._summary), int(_NOISE_STEP * self.rounds) + 1
+        sd = estimates.noise_of(self._summary, self.structure.minimize)
+        self._next_estimate = int(_NOISE_STEP * self.rounds) + 1
         if np.maximum(sd / self.sd, self.sd / sd).max() > _NOISE_STEP:
             self._restart(sd)
             self._relearn()

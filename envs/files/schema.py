@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, get_args
 
@@ -57,6 +57,16 @@ class ProblemSpec(Spec):
     def build(self, folder: Path) -> "Problem":
         """Return the problem. Files are named relative to ``folder``."""
         raise NotImplementedError
+
+
+def _parse_names(names: object) -> list[Hashable]:
+    if not isinstance(names, list) or any(isinstance(name, Mapping) for name in names):
+        raise InputError(f"Expected a list with a name for each item, not {reprlib.repr(names)}.")
+    return [tuple(_parse_names(name)) if isinstance(name, list) else name for name in names]
+
+
+ItemNames = Annotated[list[Hashable] | None, PlainValidator(_parse_names)]
+"""The type of a field that names the items, in their order."""
 
 
 class Items(NamedTuple):

@@ -44,7 +44,8 @@ def _arguments(kind: str, structure: Any) -> dict[str, Any]:
         **limits,
     }
     if kind == "structured-bandit":
-        return {"n_arms": structure.n_items, "means_set": structure.means_set.spec(), **noise}
+        arms = {"n_arms": structure.n_items, "names": structure.actions.item_names}
+        return {**arms, "means_set": structure.means_set.spec(), **noise}
     if kind == "semi-bandit":
         return _actions(structure.actions) | noise
     if kind == "graph-bandit":
@@ -80,12 +81,13 @@ def build_structure(table: dict[str, Any], folder: Path) -> Structure:
     kind, sleeping, names = arguments.pop("kind"), arguments.pop("sleeping"), arguments.pop("names", None)
     if kind not in _KINDS:
         raise unknown("kind of structure", kind, _KINDS)
+    names = names and [tuple(name) if isinstance(name, list) else name for name in names]
     if "actions" in arguments:
-        names = names and [tuple(name) if isinstance(name, list) else name for name in names]
         arguments["actions"] = parse_actions(arguments["actions"]).build(folder).actions.named(names)
     if "means_set" in arguments:
         means_set = TypeAdapter(AnySet).validate_python(arguments["means_set"])
         arguments["means_set"] = means_set.build(folder, arguments["n_arms"])
+        arguments["names"] = names
     if "support" in arguments:
         arguments["support"] = Range.of(arguments["support"])
     if "graph" in arguments:

@@ -4,12 +4,9 @@ import io
 import os
 import re
 import reprlib
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,18 +17,22 @@ from ...core.names import Labels
 from .decimals import is_plain, looks_numeric, numeric
 from .keys import ids, index_of, key_columns
 from .sheets import Sheet, column_number
-from .text import about, as_path, check_size, decode, extension, parse_json, read_bytes, read_document
+from .text import (
+    ARCHIVE_ERRORS,
+    about,
+    as_path,
+    check_size,
+    decode,
+    extension,
+    parse_json,
+    read_bytes,
+    read_document,
+)
 
 Step = str | int
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
 _MISSING = ("NA", "NAN", "#N/A", "NULL")
 _INDEX_NAMES = {"", "#", *"id index item arm row piece segment round start t time".split()}  # noqa: SIM905
-
-# zipfile raises RuntimeError for a password, or for a method of compression that it lacks.
-_ARCHIVE_ERRORS = (
-    *(ValueError, MemoryError, OverflowError, TokenError, SyntaxError),
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
-)
 
 
 class Table(NamedTuple):
@@ -178,7 +179,7 @@ def _read_numpy(content: bytes, key: object) -> Any:
             return loaded
         check_size(sum(member.file_size for member in loaded.zip.infolist()))
         return loaded[loaded.files[0]] if key is None and len(loaded) == 1 else dict(loaded)
-    except _ARCHIVE_ERRORS as error:
+    except ARCHIVE_ERRORS as error:
         raise InputError(
             f"It cannot be read as arrays of numbers, without pickle: {str(error).rstrip('.')}."
         ) from None

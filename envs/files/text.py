@@ -9,11 +9,13 @@ import os
 import re
 import reprlib
 import tomllib
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 from ...core.errors import InputError
@@ -26,6 +28,12 @@ MOST_ROWS = 20_000_000
 
 MOST_DEPTH = 100
 """The deepest nesting that is read."""
+
+ARCHIVE_ERRORS = (
+    *(ValueError, MemoryError, OverflowError, TokenError, SyntaxError),
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+)
+"""What NumPy raises on a damaged file. RuntimeError is for a password, or an unknown compression."""
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK = 2**22

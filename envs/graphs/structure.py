@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, Ints, flag, floats, require
 from ...core.errors import InputError, unknown
+from ...core.names import Labels
 from ...oracles.graphs.graph import FeedbackGraph, as_graph
 from ...oracles.kernels.arcs import NO_ARCS, Arcs, matrix_of
 from ...oracles.sets.edges import is_networkx
@@ -57,7 +58,8 @@ class GraphStructure(SideStructure):
 
     def __init__(self, graph: Any, **noise: Any) -> None:
         self.graph = as_graph(graph)
-        super().__init__(self.graph.n_arms, **noise)
+        self.naming = Labels.of(self.graph.labels)
+        super().__init__(self.graph.n_arms, naming=self.naming, **noise)
         self.arms, self.graphs = bool(self.graph.loops.all()), [self.graph]
 
     @property

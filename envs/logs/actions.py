@@ -4,13 +4,14 @@ import os
 
 from ...oracles.sets.base import ActionSet
 from ..files.instances import locate
-from ..files.schema import AnyActions, Spec, parse
+from ..files.schema import AnyActions, ItemNames, Spec, parse
 from ..files.text import about, read_document
 
 
 class _ActionsFile(Spec):
     actions: AnyActions
     minimize: bool | None = None
+    names: ItemNames = None
 
 
 def load_actions(source: str | os.PathLike[str]) -> tuple[ActionSet, bool | None]:
@@ -20,4 +21,4 @@ def load_actions(source: str | os.PathLike[str]) -> tuple[ActionSet, bool | None
         spec = parse(
             _ActionsFile, {key: value for key, value in read_document(path).items() if key not in unused}
         )
-        return spec.actions.build(path.parent).actions, spec.minimize
+        return spec.actions.build(path.parent).actions.named(spec.names), spec.minimize

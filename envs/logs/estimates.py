@@ -71,6 +71,13 @@ class Summary(NamedTuple):
             means = np.where(self.averages == 1, 1 - (1 - guess) / (1 + 2 * self.counts * (1 - guess)), means)
         return means
 
+    def estimates(self, family: str, usable: Bools) -> tuple[Floats, Floats]:
+        """Return `means` and `sd`, where items with little data borrow only from the ``usable`` ones."""
+        counts = self.counts * usable
+        lenders = self._replace(counts=counts) if counts.max() > 1 else self
+        means = self.means(family, np.full(len(counts), lenders.overall(family)))
+        return means, np.where(self.own_noise, self.sd, lenders.sd)
+
     def redrawn(self, rewards: Rewards, rng: np.random.Generator) -> "Summary":
         """Return the summary of another log, with as many rows of each item, drawn from these rewards."""
         counts, freedom = np.maximum(self.counts, 1), np.maximum(self.counts - 1, 1)

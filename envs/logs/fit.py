@@ -159,7 +159,8 @@ def piecewise(log: Log, whole: Fitted, starts: Ints, horizon: int | None = None)
     counts, _, variances = map(np.array, zip(*summaries))
     freedom = np.maximum(counts - 1, 0)
     within = (freedom * variances).sum(axis=0) / np.maximum(freedom.sum(axis=0), 1)
-    sd = Summary(freedom.sum(axis=0) + 1, whole.means, within).sd if freedom.any() else whole.rewards.sd
+    pooled = Summary(freedom.sum(axis=0) + 1, whole.means, within)
+    sd = pooled.estimates(family, whole.actions.maybe_usable)[1] if freedom.any() else whole.rewards.sd
     rewards = [
         rewards_of(family, each.means(family, whole.means).clip(*whole.mean_range), sd) for each in summaries
     ]

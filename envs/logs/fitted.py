@@ -56,7 +56,8 @@ class Fitted(SemiBandit):
         self.summary, self.unseen, self.weighted = summary, unseen, weighted
         self.resamples = integer(resamples, "resamples", least=40, most=10**6)
         missing = (summary.counts == 0) & actions.maybe_usable
-        average = f"each gets the average of all rows, {summary.overall(family):.4g}"
+        means, sd = summary.estimates(family, actions.maybe_usable)
+        average = f"each gets the average of all rows, {means[missing.argmax()]:.4g}"
         fate = "no action may hold such an item" if unseen == "forbid" else average
         self.unseen_note = f"No row for {_named(actions, missing)}: {fate}." if missing.any() else ""
         self.notes = [*filter(None, [self.unseen_note]), *_thin_notes(actions, summary, family)]
@@ -68,8 +69,8 @@ class Fitted(SemiBandit):
                     'Pass unseen="average" to give those the average of all rows.'
                 )
             actions = actions.without(missing)
-        means = summary.means(family).clip(*Range.of(mean_range or REAL_LINE))
-        super().__init__(actions, rewards_of(family, means, summary.sd), minimize, mean_range=mean_range)
+        means = means.clip(*Range.of(mean_range or REAL_LINE))
+        super().__init__(actions, rewards_of(family, means, sd), minimize, mean_range=mean_range)
 
     @property
     def standard_errors(self) -> Floats:
@@ -85,7 +86,7 @@ class Fitted(SemiBandit):
     def resampled(self, rng: np.random.Generator) -> SemiBandit:
         """Return the fit to another log of the same size, drawn from this problem: a parametric bootstrap."""
         summary = self.summary.redrawn(self.rewards, rng)
-        return self.with_means(summary.means(self.rewards.family), summary.sd)
+        return self.with_means(*summary.estimates(self.rewards.family, self.actions.maybe_usable))
 
     def to_frame(self) -> Any:
         """Return a pandas table with each item's rows, mean, standard error and noise, or NaN if left out."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.errors import InputError
+from ...core.frozen import freeze
 from ...oracles.sets.base import ActionSet, as_action_set
 from ...oracles.sets.msets import MSets
 
@@ -42,6 +43,10 @@ class Log:
     times: Any
     columns: dict[str, Any]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        freeze(self)
+
     def __len__(self) -> int:
         return len(self.items)
 
@@ -63,11 +68,17 @@ class Log:
         """Return this log with the item numbers of an action set, and the set with any names that it gains.
 
         The default set is a plain bandit, with one arm for each name. A set without names takes the log's,
-        in sorted order, if it has as many items. Otherwise its items go by their numbers. Where an action
-        is one item, each row becomes a round.
+        in sorted order, if it has as many items, and the names are numbers or its items are all alike.
+        Otherwise its items go by their numbers. Where an action is one item, each row becomes a round.
         """
         actions = MSets(len(self.names), 1, exact=True) if actions is None else as_action_set(actions)
         if len(self.names) == actions.n_items and self.names != list(range(actions.n_items)):
+            alike = isinstance(getattr(actions, "whole", actions), MSets)
+            if not (alike or actions.naming.schemes or all(type(name) is int for name in self.names)):
+                raise InputError(
+                    f"The log has names such as {self.names[0]!r}, but nothing says which item each is. "
+                    "Give the names in the items' order, as actions.named([...]) or as names in its file."
+                )
             actions = actions.named(self.names)
         numbers = actions.naming.numbers(self.names, "the log")
         log = replace(self, names=list(actions.labels), rounds=self.rounds if actions.size > 1 else None)

@@ -27,7 +27,7 @@ class DistributionStructure(TriggeredStructure):
     shows_own_items = True
 
     def __init__(self, actions: ActionSet, *, family: str = "bounded", **noise: Any) -> None:
-        super().__init__(as_action_set(actions).n_items, family=family, **noise)
+        super().__init__(as_action_set(actions).n_items, family=family, naming=actions.naming, **noise)
         if not 0 <= self.support[0] < self.support[1] < np.inf:
             raise InputError(f"support must be bounded, and not below 0; got {self.support}.")
         actions.require_action()

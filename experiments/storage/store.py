@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import platform
-import zipfile
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 from ...core.arrays import Bools, Ints
 from ...core.errors import InputError
 from ...core.frozen import is_built_in
-from ...envs.files.text import as_path
+from ...envs.files.text import ARCHIVE_ERRORS, as_path
 from ...envs.files.writing import PARTIAL, as_json, write_whole
 from ...envs.problem import Problem
 from ...policies.base import Policy, as_text
@@ -166,7 +165,7 @@ class Store:
                     runs, batch = arrays["runs"], Runs(arrays["regret"], arrays["plays"], arrays["seconds"])
                     code = str(arrays["code"])
                 whole = batch.regret.shape == (len(runs), n_checkpoints) and len(batch.plays) == len(runs)
-            except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+            except (KeyError, TypeError, *ARCHIVE_ERRORS):
                 whole = False
             if not whole:
                 raise InputError(f"{path} is damaged. Delete it, and the same command plays its runs again.")

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints
+from ...envs.correlated import usual_noise
 from ..batch import Batch, sums
 from ..listing import few_actions
 from ..program import Alternatives
@@ -63,7 +64,7 @@ def whitened(structure: Any, actions: Batch) -> tuple[Rows, Bools]:
     """
     n, covariance = structure.n_items, getattr(structure, "covariance", None)
     sd = structure.sd if covariance is None else np.sqrt(covariance.diagonal())
-    scales = np.where(sd > 0, sd, sd.max() or 1.0)
+    scales = np.where(sd > 0, sd, usual := usual_noise(structure))
     if covariance is None:
         matrix = Batch.singles(actions.entries).matrix(n, 1 / scales[actions.entries])
         return Rows(matrix, actions.owners), sd[actions.entries] == 0
@@ -72,7 +73,7 @@ def whitened(structure: Any, actions: Batch) -> tuple[Rows, Bools]:
         played = actions.take(owners)
         variances = played.reduce(np.add, (played.matrix(n) @ covariance)[played.owners, played.entries])
         exact = np.abs(variances) <= _SINGULAR * played.reduce(np.add, sd[played.entries] ** 2)
-        variances = np.where(exact, scales.max() ** 2, np.abs(variances))
+        variances = np.where(exact, usual**2, np.abs(variances))
         return Rows(played.matrix(n, played.spread(variances**-0.5)), owners), exact
     rows = actions.take(actions.owners)
     values, exact = np.zeros(len(rows.entries)), np.zeros(len(rows), np.bool_)
@@ -160,8 +161,8 @@ class Design:
         from scipy.linalg import qr
 
         rows, owners = self.rows.matrix @ self.span, self.rows.owners
-        sizes = lengths(rows)[:, None]
-        units = np.divide(rows, sizes, out=np.zeros_like(rows), where=sizes > TIE * sizes.max(initial=0.0))
+        sizes, whole = lengths(rows)[:, None], self.rows.matrix.power(2).sum(axis=1)[:, None] ** 0.5
+        units = np.divide(rows, sizes, out=np.zeros_like(rows), where=sizes > TIE * whole)
         free = split(units[np.isin(owners, pinned) | self._exact])[1]
         seen, unseen = (free @ part for part in split(units @ free))
         moves, hidden = self.span @ seen, self.span @ unseen

@@ -157,7 +157,10 @@ class LinearProgram(Program):
         """Return the shifts of the alternative with the least evidence, if that is below ``level``."""
         if not len(self.rivals):
             return None
-        found = self.hardest(self.whitener_of(rates), level, most=1)
+        # One play of a very poor action can be most of the cost, and must not stand in for the others'.
+        played, costs = np.flatnonzero(rates), self.action_costs * rates
+        least = float(costs[costs > 0].min(initial=costs.sum()))
+        found = self.hardest(self._whitener(self.space.rows.of(played), rates[played], least), level, most=1)
         return found.shifts[found.evidence.argmin()] if found.floor < level else None
 
     def rough_rates(self) -> Floats:

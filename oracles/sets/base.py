@@ -84,6 +84,8 @@ class ActionSet(Frozen):
         """Return the set with these names for its items, unless it has its own."""
         if names is None or self.naming.schemes:
             return self
+        if len(names := list(names)) != self.n_items or len(set(names)) < len(names):
+            raise InputError(f"{self.n_items} items need as many different names, not {len(set(names))}.")
         with edited(self) as result:
             result.item_names = names
         return result

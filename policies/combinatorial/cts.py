@@ -9,7 +9,8 @@ import numpy as np
 from ...core.arrays import LARGEST, Floats, Ints, floats, per_item, require
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...envs.problem import Feedback, Structure
+from ...core.names import labels_of
+from ...envs.problem import Feedback, Structure, naming_of
 from ...oracles.backends import is_back_end
 from ...oracles.triggered.linked import EXACT
 from ..parts.posterior import Posterior, prior
@@ -31,6 +32,11 @@ class AnyShapes(NamedTuple):
 
     def add_all(self, feedback: Feedback, rng: np.random.Generator) -> None:
         self.beta.add_all(feedback, rng)
+
+
+class _ByName(NamedTuple):
+    names: tuple[Any, ...]
+    means: tuple[float, ...]
 
 
 @compiled
@@ -64,8 +70,8 @@ class CTS(OraclePolicy):
 
     Parameters
     ----------
-    prior_mean : float or tuple of float, optional
-        The mean of another prior: one number, or one an item.
+    prior_mean : float or array_like, optional
+        The mean of another prior: one number, or one an item. A dict or a Series is joined by name.
     prior_count : float, optional
         How many observations that prior is worth. On [0, 1] it is Beta(count · mean, count · (1 − mean)),
         with a default count of 2, and otherwise N(mean, sd² / count), with a default of 1.
@@ -81,8 +87,12 @@ class CTS(OraclePolicy):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_optional("prior_count", least=1e-6, most=1e15)
-        if self.prior_mean is not None and np.ndim(self.prior_mean):
-            object.__setattr__(self, "prior_mean", tuple(floats(self.prior_mean, "prior_mean").tolist()))
+        if isinstance(self.prior_mean, _ByName):
+            return
+        given, names = labels_of(self.prior_mean, "prior_mean")
+        if np.ndim(given):
+            means = tuple(floats(given, "prior_mean").tolist())
+            object.__setattr__(self, "prior_mean", _ByName(tuple(names), means) if names else means)
         else:
             self.check_optional("prior_mean", least=-LARGEST, most=LARGEST)
 
@@ -92,9 +102,10 @@ class CTS(OraclePolicy):
             return start
         if self.prior_mean is None and not start.bounded:
             raise InputError("prior_count needs a prior_mean where outcomes are not bounded.")
-        means = per_item(
-            (low + high) / 2 if self.prior_mean is None else self.prior_mean, "prior_mean", structure.n_items
-        )
+        given = (low + high) / 2 if self.prior_mean is None else self.prior_mean
+        if isinstance(given, _ByName):
+            given = naming_of(structure).join(dict(zip(*given)), "prior_mean")
+        means = per_item(given, "prior_mean", structure.n_items)
         require(
             (low < means) & (means < high), means, "prior_mean", f"lie strictly between {low:g} and {high:g}"
         )

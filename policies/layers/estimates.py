@@ -15,6 +15,7 @@ from ...envs.semibandit import SemiBanditStructure
 
 # How many observations the spread of all items counts for in the noise of one.
 _PRIOR_WEIGHT = 2.0
+_WIDEST = 100.0
 _CHUNK = 2**20
 
 
@@ -43,15 +44,21 @@ def means_of(summary: Summary) -> Floats:
     return summary.sums / np.where(summary.counts > 0, summary.counts, math.nan)
 
 
-def noise_of(summary: Summary) -> Floats:
+def noise_of(summary: Summary, minimize: bool) -> Floats:
     """Return each item's standard deviation, raised towards the spread of all outcomes while it has few.
 
     That spread holds the gaps between the items, so an item whose first outcomes were bad and happened to
-    agree is still tried again.
+    agree is still tried again. But one far worse item must not drown the others, so an item takes at most
+    `_WIDEST` times the spread of those that look no worse than it.
     """
-    seen, freedom = summary.counts > 0, np.maximum(summary.counts - 1, 0)
-    between = means_of(summary)[seen].var(ddof=1) if seen.sum() > 1 else 0.0
-    spread = between + summary.squares.sum() / max(freedom.sum(), 1) or 1.0
+    costs, freedom = means_of(summary) * (1 if minimize else -1), np.maximum(summary.counts - 1, 0)
+    ranked = np.argsort(costs)[: np.count_nonzero(summary.counts)]
+    gaps, n = costs[ranked] - costs[ranked[:1]], np.arange(1, len(ranked) + 1)
+    between = ((gaps**2).cumsum() - gaps.cumsum() ** 2 / n).clip(0) / np.maximum(n - 1, 1)
+    spreads = between + summary.squares[ranked].cumsum() / np.maximum(freedom[ranked].cumsum(), 1)
+    spread = np.full(len(costs), spreads[-1] if spreads[-1:].any() else 1.0)
+    if len(wide := np.flatnonzero(spreads[1:]) + 1):  # One item, or some that all agree, show no spread.
+        spread[ranked] = np.minimum(spreads[-1], _WIDEST * spreads[np.maximum(n - 1, wide[0])])
     return np.sqrt((summary.squares + _PRIOR_WEIGHT * spread) / (freedom + _PRIOR_WEIGHT))
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from ...core.arrays import LARGEST, Bools, Floats, Ints, floats, item_list, require
 from ...core.errors import InputError
 from ...core.jit import compiled
-from ...core.names import Labels
+from ...core.names import names_of
 from ...envs.logs.log import Log
-from ...envs.problem import Structure
+from ...envs.problem import Structure, naming_of
 from ...oracles.kernels.arcs import Arcs
 
 INT, FLOAT = np.dtype(np.int64), np.dtype(np.float64)
@@ -122,11 +122,6 @@ def vector(values: Any, dtype: np.dtype[Any], name: str) -> Any:
     return item_list(values, name, 2**53) if dtype is INT else floats(values, name)
 
 
-def naming_of(structure: Structure) -> Labels:
-    """Return the names by which a user may call the items."""
-    return getattr(getattr(structure, "actions", structure), "naming", Labels(structure.n_items))
-
-
 def item_numbers(structure: Structure, given: Any, what: str, n_items: int) -> Ints:
     """Return the items that a user gives by their numbers, by their labels, or as a mask."""
     if isinstance(given, Real | str):
@@ -151,7 +146,11 @@ def history(structure: Structure, items: Any, outcomes: Any) -> tuple[Ints, Floa
     if isinstance(items, Log) == (outcomes is not None):
         raise InputError("warm_start takes either a log, as read_log gives, or items and their outcomes.")
     if not isinstance(items, Log):
-        numbers = item_numbers(structure, items, "items", structure.n_items)
+        numbers, naming = item_numbers(structure, items, "items", structure.n_items), naming_of(structure)
+        # The index of a log's column holds times or row numbers, which name no items.
+        names = None if hasattr(items, "iloc") else names_of(outcomes, "outcomes")
+        if names and not names.row_numbers and (isinstance(outcomes, dict) or naming.count(names.keys)):
+            outcomes = naming.join_some(numbers.tolist(), outcomes, "outcomes")
     elif hasattr(structure, "actions"):
         log = items.joined(structure.actions)[0]
         numbers, outcomes, rounds = log.items, log.outcomes, log.rounds

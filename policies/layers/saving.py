@@ -3,8 +3,6 @@
 import dataclasses
 import json
 import os
-import zipfile
-import zlib
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.names import Names
 from ...envs.files.structures import build_structure, describe_structure
-from ...envs.files.text import about, as_path
+from ...envs.files.text import ARCHIVE_ERRORS, about, as_path
 from ...envs.files.writing import as_json, write_whole
-from ...envs.problem import Structure
+from ...envs.problem import Structure, naming_of
 from ..base import Policy, as_text
 from ..live import Learner
 from ..names import as_policy
@@ -32,6 +31,19 @@ def _outline(structure: Structure) -> dict[str, Any]:
     return {key: getattr(structure, key) for key in ("n_items", "n_choices", "family", "minimize")}
 
 
+def _require_same_order(saved: list[Any], structure: Structure) -> None:
+    naming, names = naming_of(structure), Names(list(map(_as_tuples, saved)))
+    if naming.count(names.keys) and (np.diff(naming.order(names, "the saved learner")) != 1).any():
+        raise InputError(
+            "The structure has the saved items in another order. Pass them in the order that they had, "
+            f"which begins {names.keys[:3]}."
+        )
+
+
+def _as_tuples(name: Any) -> Any:
+    return tuple(map(_as_tuples, name)) if isinstance(name, list) else name
+
+
 def save_learner(learner: Learner, path: str | os.PathLike[str]) -> None:
     """See `Learner.save`."""
     policy, structure = learner.policy, learner.structure
@@ -42,6 +54,7 @@ def save_learner(learner: Learner, path: str | os.PathLike[str]) -> None:
         "horizon": learner.horizon,
         "seeds": learner.seeds,
         "outline": _outline(structure),
+        "names": naming_of(structure).texts,
         "structure": describe_structure(structure),
     }
     arrays = {_HEADER: np.array(as_json(header).encode()), **learner.snapshot()}
@@ -86,6 +99,8 @@ def load_learner(
                 if header["structure"] is None:
                     raise InputError("No file can hold this learner's structure. Pass it as structure=.")
                 structure = build_structure(header["structure"], path.parent)
+            else:
+                _require_same_order(header.get("names", []), structure)
             seed, run = header.get("seeds", (0, 0))
             learner = _policy(header["policy"], policy).start(structure, header["horizon"], seed, run=run)
             if _outline(structure) != header["outline"]:
@@ -93,6 +108,6 @@ def load_learner(
             learner.restore(arrays)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        except (KeyError, TypeError, *ARCHIVE_ERRORS):
             raise InputError("This file is damaged, or was not written by a learner's save.") from None
     return learner

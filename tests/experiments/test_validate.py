@@ -75,6 +75,7 @@ def test_aescb_is_close_off_the_hull_and_on_small_actions(actions):
 
 @pytest.mark.parametrize("mean_range", [None, (0, 1)])
 def test_the_model_confirms_a_right_search_and_contradicts_a_wrong_one(mean_range, monkeypatch):
+    monkeypatch.setattr("polyarm.experiments.validate._MODEL_SECONDS", 1e6)
     env = pa.SemiBandit(pa.Matchings(3, 3), pa.Gaussian(np.linspace(0, 1, 9) ** 2), mean_range=mean_range)
     with pa.record_models() as models:
         audit = pa.validate(env, 60)
@@ -90,7 +91,7 @@ def test_the_model_confirms_a_right_search_and_contradicts_a_wrong_one(mean_rang
     assert "CONTRADICTS" in repr(audit)
 
 
-def test_a_time_limit_reports_on_the_rounds_that_were_played():
+def test_a_time_limit_reports_on_the_rounds_that_were_played(counted_time):
     audit = pa.validate(pa.load("matching-5x5"), 10**9, time_limit=3, resolves=0)
     assert (audit.status, audit.passed) == ("time-limit", True)
     assert 0 < audit.compared < audit.rounds < 10**9

@@ -1,6 +1,7 @@
 """An item that is very poor, or in no action, must not disturb the comparison of the others."""
 
 import numpy as np
+import pandas as pd
 import polyarm as pa
 import pytest
 from hypothesis import given, settings
@@ -55,3 +56,45 @@ def test_an_item_in_no_action_changes_no_upper_bound(tenths, policy):
     assert [bound(1e4) for bound in padded.values()] == pytest.approx(
         [bound(1e4) for bound in plain.values()]
     )
+
+
+def beside_pairs(mean, sd, *, playable, **options):
+    actions = pa.Listed(5, [*PAIRS, [0, 2]] + [[4]] * playable)
+    return pa.SemiBandit(actions, pa.Gaussian([0.9, 0.8, 0.5, 0.1, mean], [1, 1, 1, 0, sd]), **options)
+
+
+@pytest.mark.parametrize("sd", [1e-18, 1e9, 1e18])
+def test_the_noise_of_an_item_in_no_action_spoils_no_sums(sd):
+    plain, padded = (beside_pairs(0, each, playable=False, feedback="sum") for each in (1, sd))
+    assert pa.lower_bound(padded).value == pytest.approx(pa.lower_bound(plain).value, rel=1e-3)
+    first, second = (pa.simulate(each, ["lints", "linucb"], 1000, runs=10).plays for each in (plain, padded))
+    for policy, plays in first.items():
+        assert second[policy].mean(axis=0) == pytest.approx(plays.mean(axis=0), abs=60)
+
+
+def test_one_very_poor_action_does_not_stop_ossb_from_exploring_sums():
+    large, huge = (
+        pa.simulate(beside_pairs(mean, 1, playable=True, feedback="sum"), "ossb", 1000, runs=6).plays["ossb"]
+        for mean in (-1e6, -1e15)
+    )
+    assert huge.mean(axis=0) == pytest.approx(large.mean(axis=0), abs=100)
+
+
+@pytest.mark.parametrize("cost", [1e3, 1e12])
+def test_one_huge_cost_spoils_no_estimate_of_the_noise(cost):
+    structure = pa.bandit_structure(3, family="gaussian", sd="estimate", minimize=True)
+    learner, rng = pa.CUCB().start(structure), np.random.default_rng(0)
+    for _ in range(3000):
+        arm = learner.select()
+        learner.update(arm, pa.Feedback(arm, rng.normal(np.array([1, 2, cost])[arm], 0.3)))
+    assert learner.counts[0] > 2850
+    assert learner.sd[0] < 0.45
+
+
+def test_a_fit_pools_no_noise_from_an_item_in_no_action():
+    table = pd.DataFrame(
+        {"item": [0] * 3 + [1] * 3 + [2] * 6, "reward": [0, 1, 2, 1, 2, 3, *1e9 * np.arange(6)]}
+    )
+    with pytest.warns(pa.ThinData):
+        env = pa.fit(pa.read_log(table), pa.MSets(3, 1, exact=True).without([2]))
+    assert env.rewards.sd[:2] == pytest.approx([1, 1])

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...semibandit import Bandit
 from ..rewards import RewardsSpec
-from ..schema import ProblemSpec
+from ..schema import ItemNames, ProblemSpec
 
 
 class BanditSpec(ProblemSpec):
@@ -15,6 +15,7 @@ class BanditSpec(ProblemSpec):
     rewards: RewardsSpec
     minimize: bool = False
     mean_range: tuple[float | None, float | None] | None = None
+    names: ItemNames = None
 
     def build(self, folder: Path) -> Bandit:
-        return Bandit(self.rewards.build(folder), minimize=self.minimize, mean_range=self.mean_range)
+        return Bandit(self.rewards.build(folder), self.minimize, mean_range=self.mean_range, names=self.names)

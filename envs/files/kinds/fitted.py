@@ -10,7 +10,7 @@ from ....core.arrays import UNLIMITED, floats
 from ....core.errors import InputError
 from ...logs.estimates import Summary
 from ...logs.fitted import RESAMPLES, Fitted
-from ..schema import AnyActions, ProblemSpec
+from ..schema import AnyActions, ItemNames, ProblemSpec
 
 
 class FittedSpec(ProblemSpec):
@@ -24,12 +24,13 @@ class FittedSpec(ProblemSpec):
     variances: list[float]
     minimize: bool = False
     mean_range: tuple[float | None, float | None] | None = None
+    names: ItemNames = None
     unseen: str = "forbid"
     resamples: int = RESAMPLES
     weighted: bool = False
 
     def build(self, folder: Path) -> Fitted:
-        actions = self.actions.build(folder).actions
+        actions = self.actions.build(folder).actions.named(self.names)
         counts, averages, variances = (
             floats(getattr(self, name), name, size=actions.n_items) for name in Summary._fields
         )

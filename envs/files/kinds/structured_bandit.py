@@ -21,7 +21,7 @@ from ...structured import StructuredBandit
 from ..graphs.spec import GraphSpec
 from ..numbers import Numbers
 from ..rewards import RewardsSpec
-from ..schema import ProblemSpec, Spec
+from ..schema import ItemNames, ProblemSpec, Spec
 from .graph_bandit import FeedbackGraphSpec
 
 
@@ -139,8 +139,11 @@ class StructuredBanditSpec(ProblemSpec):
     structure: AnySet
     minimize: bool = False
     mean_range: tuple[float | None, float | None] | None = None
+    names: ItemNames = None
 
     def build(self, folder: Path) -> StructuredBandit:
         rewards = self.rewards.build(folder)
         means_set = self.structure.build(folder, len(rewards))
-        return StructuredBandit(rewards, means_set, self.minimize, mean_range=self.mean_range)
+        return StructuredBandit(
+            rewards, means_set, self.minimize, mean_range=self.mean_range, names=self.names
+        )

@@ -203,3 +203,11 @@ def test_estimated_noise_and_exclusions_are_saved(name, tmp_path):
     runs = [play(each, world, range(21, 301), lambda t: [t % 6]) for each in (learner, copy)]
     assert runs[0] == runs[1]
     assert np.array_equal(copy.sd, learner.sd)
+
+
+def test_an_archive_whose_compression_is_unknown_is_refused(tmp_path):
+    content = bytearray(SAMPLE.read_bytes())
+    content[content.index(b"PK\x01\x02") + 10] = 99
+    (tmp_path / "learner.npz").write_bytes(content)
+    with pytest.raises(pa.InputError, match="damaged"):
+        pa.load_learner(tmp_path / "learner.npz")
