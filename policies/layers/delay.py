@@ -101,8 +101,8 @@ class Delayed(NamedTuple):
         due = t + self.delays[drawn]
         if self.batch > 1:
             due += -due % self.batch
+        self.keep(t & mask, action, feedback)  # Even if it never comes, as a note may draw random numbers.
         if due <= self.horizon:
-            self.keep(t & mask, action, feedback)
             if links[due & mask, _FIRST] == _NONE:
                 links[due & mask, _FIRST] = t & mask
             else:

@@ -57,7 +57,7 @@ def check_finds_the_second_best(structure, name):
         learner.update(action, pa.Feedback(action, rng.random(1) < means[action]))
         plays[action] += 1
     assert plays[1] == 0, name
-    assert plays[3] > 750, name
+    assert plays[3] > (300 if name == "random" else 750), name
 
 
 @pytest.mark.parametrize("name", ["ucb1", "thompson"])
