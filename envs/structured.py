@@ -80,13 +80,7 @@ class StructuredBandit(SemiBandit):
         self.structure = StructuredBanditStructure(
             len(means), means_set, names=self.actions.item_names, **told
         )
-        leading = np.unique(self.means)[:: 1 if minimize else -1][:2]
-        if np.abs(self.means).max() / means_set.widest_ratio > np.abs(leading).max():
-            raise InputError(
-                f"Arm {(arm := np.abs(self.means).argmax())} has the mean {self.means[arm]:g}, whose "
-                f"rounding would swamp the best means. The limit is {means_set.widest_ratio:g} times them."
-            )
-        self.means_set.require(self.means)
+        self.means_set.require(self.means, self.minimize)
 
     @property
     def means_set(self) -> MeansSet:

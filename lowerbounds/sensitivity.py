@@ -16,7 +16,7 @@ from .program import Alternatives, Dual, Primal, program_of
 from .result import LowerBound
 
 _ROWS_SHOWN = 10
-_NUDGE = 1e-11  # This share of the means is enough to break a tie, and too little to do anything else.
+_NUDGE = 1e-11  # This share of each mean is enough to break a tie, and too little to do anything else.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +100,8 @@ def _has_ties(problem: Any) -> bool:
         return _has_ties(SemiBandit(problem.actions, problem.rewards, problem.minimize))
     if not structure.has_optimiser:
         return bool(np.count_nonzero(sign * means == (sign * means).max()) > 1)
-    optimiser, nudges = structure.optimiser(), np.full(means.shape, sign * _NUDGE * np.abs(means).max())
+    sizes = np.abs(means).clip(min(np.abs(means[means != 0]), default=1.0))
+    optimiser, nudges = structure.optimiser(), sign * _NUDGE * sizes
     best = np.sort(optimiser.best(means.copy(), rng))
     nudges[best] *= -1
     return not np.array_equal(best, np.sort(optimiser.best(means + nudges, rng)))

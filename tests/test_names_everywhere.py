@@ -109,3 +109,8 @@ def test_a_saved_problem_keeps_the_names_of_its_items(env, suffix, tmp_path):
 def test_names_that_do_not_tell_the_items_apart_are_refused(names):
     with pytest.raises(pa.InputError, match="name"):
         pa.load({"kind": "bandit", "names": names, "rewards": {"family": "gaussian", "means": [1, 2]}})
+
+
+def test_the_limits_of_a_polyhedron_are_joined_to_its_rows():
+    rows = pd.DataFrame(np.eye(2), index=["x", "y"])
+    assert pa.Polyhedron(rows, {"y": 2, "x": 1}).b.tolist() == [1, 2]

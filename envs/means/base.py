@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.arrays import Floats, floats, per_item, require, table_rows
+from ...core.arrays import Bools, Floats, floats, per_item, require, table_rows
 from ...core.errors import InputError, SolverError
 from ...core.families import GaussianFamily
 from ...core.frozen import Frozen
@@ -44,7 +44,7 @@ class MeansSet(Frozen, ABC):
     """Whether means stay in the set if all above some positive level are lowered to that level."""
 
     widest_ratio = 1e7
-    """How many times larger than the leading means another may be. The tolerance follows the largest."""
+    """A mean that is more times as large as the best two is `far`, and no tolerance follows it."""
 
     @abstractmethod
     def violation(self, means: Floats, tolerance: float) -> str | None:
@@ -104,9 +104,14 @@ class MeansSet(Frozen, ABC):
             raise InputError(f"Got {n_arms} means for a {type(self).__name__} set of {self.n_arms} arms.")
         return self
 
-    def require(self, means: Floats) -> None:
+    def far(self, means: Floats, minimize: bool) -> Bools:
+        """Return which means are so large that their rounding would swamp the best two."""
+        leading = np.unique(means)[:: 1 if minimize else -1][:2]
+        return np.asarray(np.abs(means) / self.widest_ratio > np.abs(leading).max())
+
+    def require(self, means: Floats, minimize: bool = False) -> None:
         """Raise an error that names the constraint that fails, unless the means lie in the set."""
-        if reason := self.violation(means, rounding(means)):
+        if reason := self.violation(means, rounding(means[~self.far(means, minimize)])):
             raise InputError(f"These are not {self}: {reason}.")
 
     def spec(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats, floats
 from ...core.errors import InputError
-from ...core.names import labels_of, unnamed
+from ...core.names import Labels, labels_of, names_of, unnamed
 from ...oracles.regions.region import Region
 from .base import MeansSet, matrix
 
@@ -20,8 +20,10 @@ class Polyhedron(MeansSet):
 
     def __init__(self, A: Any, b: ArrayLike) -> None:
         A, self.labels = labels_of(A, "A", "columns")
+        if rows := names_of(A, "A"):
+            b = Labels.of(rows.keys).join(b, "b")
         self.A, limits = matrix(A, "A"), floats(np.atleast_1d(unnamed(b)), "b")
-        if np.ndim(b) and len(limits) != len(self.A):
+        if np.ndim(unnamed(b)) and len(limits) != len(self.A):
             raise InputError(f"b has {len(limits)} entries for the {len(self.A)} rows of A.")
         self.b, self.n_arms = limits + np.zeros(len(self.A)), self.A.shape[1]
 

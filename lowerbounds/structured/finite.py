@@ -52,7 +52,7 @@ class FiniteProgram(FixedAlternatives):
         return shifts[np.array([self.confuses(row) for row in shifts], bool)]  # type: ignore[no-any-return]
 
     def confuses(self, shifts: Floats) -> bool:
-        tie = TIE * np.abs([self.means, shifts]).max()
+        tie = TIE * np.abs([self.means, shifts])[:, ~self.far].max()
         return bool((self.wins(shifts)[self.rivals] > (-tie if self.lift > 2 * tie else tie)).any())
 
     def derivatives(self, primal: Primal, dual: Dual) -> Floats:

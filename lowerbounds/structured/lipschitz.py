@@ -29,7 +29,7 @@ class KnownWinners(StructuredProgram):
     @cached_property
     def winners(self) -> Bools:
         """Which arms are rivals that can win."""
-        return (self.rooms > TIE * np.abs(self.means).max()) & (self.gaps > 0)  # type: ignore[no-any-return]
+        return (self.rooms > TIE * np.abs(self.means[~self.far]).max()) & (self.gaps > 0)  # type: ignore[no-any-return]
 
     @property
     def headroom(self) -> float:

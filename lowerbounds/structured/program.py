@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core.arrays import Floats, Ints
+from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ...core.gaps import gaps_of
 from ...envs.means.base import MeansSet
@@ -76,6 +76,11 @@ class StructuredProgram(ItemProgram):
     def means_set(self) -> MeansSet:
         """Where the alternatives lie."""
         return self.structure.means_set  # type: ignore[no-any-return]
+
+    @cached_property
+    def far(self) -> Bools:
+        """The arms whose means are too large for a tolerance to follow. Only formulas can take those."""
+        return self.means_set.far(self.means, self.sign < 0) & self.structure.arms  # type: ignore[no-any-return]
 
     def fitted(self, means: Floats) -> Floats:
         """Return the means at which the program is stated."""
@@ -143,6 +148,11 @@ class StructuredProgram(ItemProgram):
     @cached_property
     def pieces(self) -> list[tuple[MeansSet, int, Piece]]:
         """Each member of the set with each rival, and a convex piece that holds their alternatives."""
+        for arm in np.flatnonzero(self.far)[:1]:
+            raise InputError(
+                f"Arm {arm} has the mean {self.means[arm]:g}, whose rounding would swamp the best means in a "
+                f"search of this set. The limit is {self.means_set.widest_ratio:g} times them."
+            )
         found = []
         for member in self.means_set.members:
             region = member.region(len(self.means)).around(self.means, rounding(self.means))
@@ -195,8 +205,8 @@ class StructuredProgram(ItemProgram):
     def check_alternatives(self, alternatives: Alternatives) -> None:
         for shifts in alternatives.items.matrix(len(self.means), alternatives.shifts).toarray():
             demand(((self.low <= shifts) & (shifts <= self.high)).all(), "a mean is shifted out of its range")
-            means = self.means + shifts
-            reason = self.means_set.violation(means, 2 * (rounding(means) + rounding(self.means)))
+            means, near = self.means + shifts, ~self.far | (shifts != 0)
+            reason = self.means_set.violation(means, 2 * (rounding(means[near]) + rounding(self.means[near])))
             demand(reason is None, f"an alternative lies outside the set of means: {reason}")
             demand(self.confuses(shifts), "an alternative does not make its rival best")
 

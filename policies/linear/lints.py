@@ -11,7 +11,7 @@ from ...core.compile.link import Link, link_function
 from ...core.jit import compiled
 from ...envs.problem import Feedback
 from ...lowerbounds.linear.design import listed
-from ...oracles.kernels.cholesky import subtract
+from ...oracles.kernels.cholesky import subtract, unwind
 from ...oracles.optimiser import LinearOptimiser, linear_optimiser
 from ...oracles.sets.listed import Listed
 from .base import LinearPolicy
@@ -29,7 +29,9 @@ class LinTSState(NamedTuple):
     rng: np.random.Generator
 
     def select(self, t: int, context: Any) -> Ints:
-        parameter = self.fit.regression.draw(self.scale, self.rng)
+        self.fit.perturb(self.scale, self.rng)
+        upper, _, parameter = self.fit.regression
+        unwind(upper, len(parameter), parameter)
         for item in range(len(self.draws)):
             self.draws[item] = 0.0
         for j in range(len(parameter)):
@@ -51,7 +53,7 @@ class RouteTSState(NamedTuple):
     rng: np.random.Generator
 
     def select(self, t: int, context: Any) -> Ints:
-        self.fit.regression.perturb(self.scale, self.rng)
+        self.fit.perturb(self.scale, self.rng)
         self.nearest.call((self.fit.regression.upper, self.fit.regression.parameter))
         return self.optimiser.best(self.fit.regression.parameter, self.rng)
 

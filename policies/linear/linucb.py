@@ -42,6 +42,9 @@ class LinUCBState(NamedTuple):
             radius = math.sqrt(2 * math.log(t) + self.log_det[0]) + self.bias
         for k in range(len(self.scores)):
             self.scores[k] = self.sign * self.means[k] + radius * math.sqrt(abs(self.variances[k]))
+        for k in range(len(self.scores) if self.fit.stretch() > 1 else 0):
+            if self.fit.is_unseen(self.variances[k]):
+                self.scores[k] += (self.fit.stretch() - 1) * radius * math.sqrt(self.variances[k])
         return self.actions.row(random_argmax(self.scores, self.rng))
 
     def update(self, action: Ints, feedback: Feedback) -> None:

@@ -21,6 +21,7 @@ MOST_ITEMS = 2000
 """A round costs the square of the number of unknowns."""
 
 _VAGUE = 1e8  # A flat prior stands as one that is this many times as wide as the noise.
+_BEYOND = 1e3  # What was never shown may be this many times as large as an outcome.
 
 
 @compiled
@@ -61,9 +62,31 @@ class TotalFit(NamedTuple):
 
     regression: Regression
     features: Floats
+    flat: float
+    """The inverse width that stands for a flat prior, or 0 for any other prior."""
+    least: Floats
+    """The least size of an outcome so far, or 0."""
+
+    def stretch(self) -> float:
+        """Return by what factor a flat prior must widen, where the outcomes dwarf their noise."""
+        return max(_BEYOND * self.least[0] * self.flat, 1.0)  # type: ignore[no-any-return]
+
+    def is_unseen(self, variance: float) -> bool:
+        """Return whether a variance is mostly that of the flat prior."""
+        return variance * (_BEYOND * self.flat) ** 2 > 1
+
+    def perturb(self, scale: float, rng: np.random.Generator) -> None:
+        """Like `Regression.perturb`, with the `stretch` in the directions that no round has shown."""
+        self.regression.perturb(scale, rng)
+        upper, _, parameter = self.regression
+        for k in range(len(parameter) if self.stretch() > 1 else 0):
+            if self.is_unseen(1 / upper[k, k] ** 2):
+                parameter[k] += (self.stretch() - 1) * (parameter[k] - upper[k, len(parameter)])
 
     def load(self, action: Ints, feedback: Feedback) -> None:
         """Write a round to the regression's row."""
+        if 0 < abs(feedback.outcomes[0]) < self.least[0] or not self.least[0]:
+            self.least[0] = abs(feedback.outcomes[0])
         row, weight = self.regression.row, math.sqrt(feedback.precisions[0])
         for k in range(len(row)):
             row[k] = 0.0
@@ -126,7 +149,9 @@ def total_fit(structure: Any, ridge: float | None = None) -> TotalFit:
         features = np.eye(structure.n_items)
     else:
         features = structure.means_set.span if ridge is None else structure.means_set.features
-    return TotalFit(_regression(structure, features.shape[1], ridge), np.array(features, order="C"))
+    regression = _regression(structure, features.shape[1], ridge)
+    flat = float(regression.upper[0, 0]) if ridge is None else 0.0
+    return TotalFit(regression, np.array(features, order="C"), flat, np.zeros(1))
 
 
 def with_noise(structure: Any) -> Any:

@@ -98,3 +98,15 @@ def test_a_fit_pools_no_noise_from_an_item_in_no_action():
     with pytest.warns(pa.ThinData):
         env = pa.fit(pa.read_log(table), pa.MSets(3, 1, exact=True).without([2]))
     assert env.rewards.sd[:2] == pytest.approx([1, 1])
+
+
+def test_one_huge_cost_makes_no_tie_for_derivatives():
+    bound = pa.lower_bound(pa.Bandit(pa.Gaussian([1, 2, 1e18]), minimize=True))
+    assert pa.sensitivity(bound).derivatives == pytest.approx([2, -2, 0])
+
+
+@pytest.mark.parametrize(("means", "sd"), [([100, 80, 30, 10], 1e-10), (1e10 + np.array([4, 3, 1, 0]), 0.5)])
+def test_learners_on_sums_try_every_direction_however_little_the_noise(means, sd):
+    env = pa.SemiBandit(pa.MSets(4, 2, exact=True), pa.Gaussian(means, sd), feedback="sum")
+    for plays in pa.simulate(env, ["lints", "linucb"], 500, runs=8).plays.values():
+        assert plays[:, :2].min() > 470

@@ -240,7 +240,24 @@ def test_a_far_arm_hides_no_slack_of_the_others():
     assert value(pa.lower_bound(pa.StructuredBandit(pa.Gaussian(means), cap))) == 6.5
     assert value(pa.lower_bound(pa.StructuredBandit(pa.Gaussian(means), models))) == 0
     with pytest.raises(pa.InputError, match="swamp the best means"):
+        pa.lower_bound(pa.StructuredBandit(pa.Gaussian([-1e10, 1, 3, 1, 2.5, 1]), pa.Multimodal(None, 2)))
+    with pytest.raises(pa.InputError, match="2 modes"):
         pa.StructuredBandit(pa.Gaussian([-1e10, 1, 3, 1, 2.5, 1]), pa.Unimodal())
+
+
+@pytest.mark.parametrize("function", [pa.lower_bound, pa.sample_bound])
+@pytest.mark.parametrize("cost", [1e10, 1e18])
+def test_one_huge_cost_changes_no_bound_that_has_a_formula(function, cost):
+    costs, distances = np.array([3, 2, 1, 1.5, 2.5, cost]), 1.2 * abs(np.arange(6) - np.arange(6)[:, None])
+    distances[5, :5] = distances[:5, 5] = np.inf
+    models = costs - [[0] * 6, [0, 1.5, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0]]
+    values = []
+    for n in 5, 6:
+        sets = pa.Unimodal(), pa.Lipschitz(distances[:n, :n]), pa.FiniteSet(models[:, :n])
+        bounds = [function(pa.StructuredBandit(pa.Gaussian(costs[:n]), each, True)) for each in sets]
+        assert all(bound.verify() for bound in bounds)
+        values.append([bound.value for bound in bounds])
+    assert values[1] == pytest.approx(values[0], rel=2e-4)
 
 
 def test_an_arm_without_noise_cannot_move():
