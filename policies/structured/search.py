@@ -23,6 +23,7 @@ from .formulas import Confusion
 _MOST_PIECES = 60
 _TIED = 1e-6  # Fitted values within this share of their spread are tied, as far as a solver can tell.
 _UNSEEN = 1e-3  # The weight of an arm with no play.
+_FAR = 14.0  # A limit of e¹⁴ times a mean is of no use to a solver.
 _LONGEST_FIT = 1e3  # No fit has a greater L an arm.
 
 
@@ -54,8 +55,8 @@ class SetSearch:
         weights, unit = np.maximum(arms.counts, _UNSEEN) * precisions, np.ptp(means) or abs(means[0]) or 1.0
         lows, highs = low - means, high - means
         if arms.kind == EXPONENTIAL:  # Beyond this, one arm's evidence exceeds the cutoff.
-            highs = np.minimum(highs, means * np.expm1(np.minimum(1 + cutoff / weights, 700))).clip(lows)
-            highs[highs > 1e6 * unit] = high - means[highs > 1e6 * unit]
+            exponents = np.minimum(1 + cutoff / weights, _FAR)
+            highs = np.where(exponents < _FAR, (means * np.expm1(exponents)).clip(lows, highs), highs)
         scale, floor, best = float(np.median(weights)) * unit**2, cutoff, Cheapest(math.inf)
         for number, (member, region) in enumerate(self._members):
             if pair is not None:
