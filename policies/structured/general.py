@@ -88,7 +88,8 @@ class StructuredIMED(ArmPolicy):
            I_j = L(λ^j) − L(μ̃) + ln(Σ_k N_k e_jk / max_k e_jk) − ½ (p_j − 1) ln ln t.
 
        Here p_j = (Σ_k N_k e_jk)² / Σ_k (N_k e_jk)² counts the arms that carry the evidence, each of which
-       adds noise. It is 1 for linear Gaussian arms.
+       adds noise. On linear arms it is 1, and max_k e_jk gives way to its geometric mean with
+       Δ_j max_k (e_jk / Δ_k), so that less is spent on a rival that nearly ties.
     4. If every I_j ≥ ln N_ℓ, play ℓ.
     5. Otherwise let r be the rival of least index, and take the arm a with the most evidence per regret,
        Σ_j exp(−4 (I_j − I_r) / √(ln t)) · (e_ja / Δ_a) / max_k (e_jk / Δ_k).

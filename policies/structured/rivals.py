@@ -9,7 +9,8 @@ import numpy as np
 from ...core.arrays import TIE, Floats
 from ...core.compile.link import Link, link_function, link_method
 from ...core.jit import compiled, inline
-from .arms import NONE, Arms
+from ..linear.regression import is_linear
+from .arms import NONE, Arms, arms_of
 from .formulas import Confusion, LinearFormula, formula_of
 from .search import SetSearch
 
@@ -41,8 +42,8 @@ class ArmRivals(NamedTuple):
     """Whether ``find`` is a slow search, whose alternatives are kept for a while."""
     due: Floats
     """The leader of the last search, and its plays and the others' at which the next is due."""
-    pools: bool
-    """Whether each arm's noise adds to the evidence on its own, as it does not on linear arms."""
+    linear: bool
+    """Whether all arms share a few parameters, so that a rival needs no plays of its own to be known."""
     needed: Floats
     """1 for the arms that must all be played, which on linear arms are a spanning set."""
     gaps: Floats
@@ -51,7 +52,7 @@ class ArmRivals(NamedTuple):
     evidence: Floats
     """L(λ^j) − L(μ̃), less an allowance for noise. It is infinite for a rival that needs no exploring."""
     plays: Floats
-    """Σ_k N_k e_jk / max_k e_jk: the plays of the best single arm that would tell as much."""
+    """Σ_k N_k e_jk / max_k e_jk: the plays of one arm that would tell as much. See `StructuredIMED`."""
     scores: Floats
 
     def assess(self, t: int) -> int:
@@ -70,7 +71,7 @@ class ArmRivals(NamedTuple):
             gap = fitted[leader] - fitted[arm]
             self.gaps[arm] = gap if gap > TIE * abs(fitted[leader]) else 0.0
             self.scores[arm] = arms.evidence(arm, fitted[arm])
-        allowance = self.pools * math.log(math.log(max(t, 3))) / 2
+        allowance = (not self.linear) * math.log(math.log(max(t, 3))) / 2
         for rival in range(len(fitted)):
             self.evidence[rival] = math.inf
             if self.confusion.exists[rival] and self.gaps[rival] > 0 and not arms.down[rival]:
@@ -122,6 +123,11 @@ def _weigh(rivals: ArmRivals, rival: int, allowance: float) -> None:
                 total, squares = total + part, squares + part * part
     # Where the leaders carry most of the evidence, playing them is the way to more.
     if free <= total:
+        if rivals.linear and largest > 0:
+            thrift = 0.0
+            for arm in range(len(row)):
+                thrift = max(thrift, row[arm] / rivals.gaps[arm]) if rivals.gaps[arm] > 0 else thrift
+            largest = math.sqrt(largest * thrift * rivals.gaps[rival])
         n_carriers = total * total / squares if squares > 0 else 1.0
         rivals.evidence[rival] = max(evidence, 0.0) - allowance * (n_carriers - 1)
         rivals.plays[rival] = total / largest if largest > 0 else arms.counts[rival]
@@ -131,7 +137,10 @@ def rivals_refusal(structure: Any) -> str | None:
     """Return why a structure's rivals cannot be weighed, to follow a policy's name, or None."""
     if structure.n_items > MOST_ARMS:
         return f"takes at most {MOST_ARMS:,} arms in a set of means"
-    return structure.convexity_refusal()  # type: ignore[no-any-return]
+    reason: str | None = structure.convexity_refusal()
+    if reason and formula_of(structure.means_set, structure, arms_of(structure, np.random.default_rng(0))):
+        return None  # Only a search needs a convex divergence.
+    return reason
 
 
 def rivals_of(structure: Any, arms: Arms, means_set: Any = None) -> ArmRivals:
@@ -140,7 +149,7 @@ def rivals_of(structure: Any, arms: Arms, means_set: Any = None) -> ArmRivals:
 
     n, formula = len(arms.counts), formula_of(means_set or structure.means_set, structure, arms)
     confusion, needed = Confusion(np.zeros(n), np.zeros((n, n)), np.zeros(n, np.bool_)), np.ones(n)
-    if linear := isinstance(formula, LinearFormula):
+    if isinstance(formula, LinearFormula):
         needed[qr(formula.features.T, mode="r", pivoting=True)[1][formula.features.shape[1] :]] = 0.0
     if formula is None:
         find = link_function(partial(SetSearch(structure).find, arms, confusion))
@@ -148,4 +157,12 @@ def rivals_of(structure: Any, arms: Arms, means_set: Any = None) -> ArmRivals:
         find = link_method(Finder(formula, arms, confusion), "find", ())
     gaps, evidence, plays, scores = np.zeros((4, n))
     parts = needed, gaps, np.zeros((n, n)), evidence, plays, scores
-    return ArmRivals(arms, confusion, find, formula is None, np.zeros(3), not linear, *parts)
+    return ArmRivals(
+        arms,
+        confusion,
+        find,
+        formula is None,
+        np.zeros(3),
+        means_set is None and is_linear(structure),
+        *parts,
+    )
