@@ -45,6 +45,17 @@ def rows():
             note = f"regret {ours[0]:.0f} against {theirs[0]:.0f}"
             yield Row(name, example, seconds, baseline, "kl-ucb", note=note)
 
+    x = np.linspace(0, 1, 500)
+    peaks = pa.Gaussian(np.maximum(0.8 - 3 * abs(x - 0.27), 0.6 - 2 * abs(x - 0.8))[::25], sd=0.5)
+    for case, env in (
+        (
+            "500 Lipschitz arms",
+            pa.StructuredBandit(pa.Bernoulli(0.8 - abs(x - 0.4) / 2), pa.Lipschitz.between(x, 1)),
+        ),
+        ("20 arms with two modes", pa.StructuredBandit(peaks, pa.Multimodal(None, 2))),
+    ):
+        yield Row("structured-imed", case, played([env], "structured-imed", 1)[0])
+
 
 if __name__ == "__main__":
     report(rows())

@@ -40,7 +40,7 @@ def stage_size(t: int) -> int:
 def apportioned(weights: Floats, size: int) -> Ints:
     """Return whole numbers in proportion to the weights, which add up to ``size``."""
     quotas = weights * size / weights.sum()
-    plays = quotas.astype(np.int64)
+    plays: Ints = quotas.astype(np.int64)
     plays[np.argsort(plays - quotas, kind="stable")[: size - plays.sum()]] += 1
     return plays
 

@@ -196,7 +196,7 @@ class Stages(Search):
     def _rivals(self, leader: int) -> Ints:
         """Return the arms that could beat the leader. If one does on a unimodal graph, a neighbour ties."""
         arms = np.arange(len(self._plays)) if self._graph is None else self._graph.row(leader)
-        return arms[arms != leader]
+        return np.asarray(arms[arms != leader])
 
     def _plan(self) -> None:
         """Stop, or choose the plays of the next stage."""
@@ -238,7 +238,8 @@ class Stages(Search):
         if self.samples >= self._next_solve:
             self._next_solve, self._rates = _GROWTH * self.samples, np.full(len(arms.counts), math.inf)
             # No sample tells more against an alternative than its largest divergence, which may settle it.
-            fitted, known = joint.fit(), () if self._alternative is None else self._alternative
+            fitted = joint.fit()
+            known: Any = () if self._alternative is None else self._alternative
             most = max(
                 (arms.divergence(k, fitted[k], value) for k, value in enumerate(known)), default=math.inf
             )

@@ -72,7 +72,7 @@ class WithRivals(NamedTuple):
 
 
 @constraints_of.register(StructuredProgram)
-def _(structure: Any, method: str, rng: np.random.Generator) -> Constraints:
+def _(structure: Any, method: str, rng: np.random.Generator) -> Constraints:  # type: ignore[misc]
     n, rivals = structure.n_items, rivals_of(structure, arms_of(structure, rng))
     test = StructuredTest(rivals, estimates := no_estimates(n, 1), np.zeros(n))
     return Constraints(estimates, test, rivals.needed > 0, adapter=lambda state: WithRivals(state, rivals))

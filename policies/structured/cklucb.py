@@ -38,7 +38,7 @@ class CKLUCBState(NamedTuple):
                 total += self.arms.evidence(other, value)
         return total
 
-    def index(self, arm: int, level: float, worst: float) -> float:
+    def upper(self, arm: int, level: float, worst: float) -> float:
         low, high = self.arms.values[arm], self.arms.upper(arm, level)
         if self.evidence(arm, high, level / _LEVEL, worst) > level / _LEVEL:
             for _ in range(_HALVINGS):
@@ -55,7 +55,7 @@ class CKLUCBState(NamedTuple):
             leader, worst = arms.leader(arms.values), math.inf
             for value in arms.values:
                 worst = min(worst, value)
-            index = self.index(leader, level, worst)
+            index = self.upper(leader, level, worst)
             # The evidence grows with the index, so one sum tells whether an arm's is above the leader's.
             for arm in range(len(self.above)):
                 self.above[arm] = arm != leader and self.evidence(arm, index, level, worst) < _LEVEL * level
