@@ -16,6 +16,7 @@ from ..core.rewards import Bernoulli, Rewards
 from ..core.sampler import Sampler
 from ..core.seeding import checked_seed, noise_key, subkey, uniform
 from ..oracles.sets.base import ActionSet, as_action_set
+from ..oracles.sets.msets import MSets
 from .means.range import Range
 from .pieces import joined_pieces
 from .problem import Feedback, Problem, World, known_noise
@@ -193,9 +194,7 @@ class Piecewise(Problem):
         noise = known_noise(self.rewards) | {"sd": self.rewards.sd.reshape(n_pieces, -1).max(axis=0)}
         self._stated_range = {} if mean_range is None else {"mean_range": Range.of(mean_range).spec()}
         if actions is None:
-            self.structure = bandit_structure(
-                self.means.shape[1], minimize=minimize, mean_range=mean_range, **noise
-            )
+            actions = MSets(self.means.shape[1], 1, exact=True)
         else:
             if self.means.shape[1] != actions.n_items:
                 raise InputError(
@@ -203,9 +202,9 @@ class Piecewise(Problem):
                 )
             if mean_range is None and self.minimize and actions.needs_costs and self.means.min() >= 0:
                 mean_range = (0, None)
-            self.structure = SemiBanditStructure(
-                actions.named(names), minimize=minimize, mean_range=mean_range, **noise
-            )
+        self.structure = SemiBanditStructure(
+            actions.named(names), minimize=minimize, mean_range=mean_range, **noise
+        )
         for row in self.means:
             self.structure.mean_range.require(row)
         self.actions = self.structure.actions

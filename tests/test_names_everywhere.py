@@ -114,3 +114,33 @@ def test_names_that_do_not_tell_the_items_apart_are_refused(names):
 def test_the_limits_of_a_polyhedron_are_joined_to_its_rows():
     rows = pd.DataFrame(np.eye(2), index=["x", "y"])
     assert pa.Polyhedron(rows, {"y": 2, "x": 1}).b.tolist() == [1, 2]
+
+
+def test_other_problems_tell_learners_the_names_of_their_items():
+    clicks = pa.Bernoulli({"c": 0.3, "a": 0.1, "b": 0.2})
+    problems = pa.Piecewise([clicks] * 2, [0, 5]), pa.Cascade(clicks, 2), pa.KMax(clicks, 2)
+    for env in *problems, pa.ExpectedUtility(pa.MSets(3, 2), clicks, np.sqrt):
+        assert env.structure.actions.labels == ["c", "a", "b"]
+
+
+def test_weights_are_joined_to_the_means_that_they_fit():
+    fitted = pa.Unimodal().fit({"a": 1, "b": 0, "c": 2}, {"c": 9, "b": 1, "a": 3})
+    assert fitted == pytest.approx([0.75, 0.75, 2], abs=1e-6)
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "gaussian"])
+def test_tables_of_pieces_and_of_availability_are_joined_by_name(family, tmp_path):
+    (tmp_path / "weights.csv").write_text("item,kg\ntent,9\naxe,3\n")
+    (tmp_path / "means.csv").write_text("axe,tent\n0.1,0.2\n0.3,0.4\n")
+    (tmp_path / "up.csv").write_text("item,up\naxe,0.5\ntent,0.9\n")
+    problem = {
+        "kind": "piecewise",
+        "starts": [0, 5],
+        "actions": {"kind": "knapsack", "weights": {"file": "weights.csv"}, "capacity": 10},
+        "rewards": {"family": family, "means": {"file": "means.csv"}},
+    }
+    env = pa.load(
+        {"kind": "sleeping", "problem": problem, "availability": {"file": "up.csv"}}, folder=tmp_path
+    )
+    assert env.problem.means.tolist() == [[0.2, 0.1], [0.4, 0.3]]
+    assert env.availability.tolist() == [[0.9, 0.5]]

@@ -98,6 +98,8 @@ class RewardsSpec(Spec):
         if len({len(arrays[key]) for key in varying}) > 1:
             raise InputError(f"rewards: {' and '.join(varying)} must have the same number of rows.")
         rows = range(len(arrays[varying[0]]))
+        if self.means is not None and "means" in varying:  # Its columns may name the items.
+            arrays["means"] = getattr(table := self.means.table(folder, "means"), "iloc", table)
         return [self._make(arrays | {key: arrays[key][row] for key in varying}) for row in rows]
 
     def _make(self, arguments: dict[str, Any]) -> Rewards:

@@ -11,7 +11,7 @@ from ...core.arrays import Bools, Floats, floats, per_item, require, table_rows
 from ...core.errors import InputError, SolverError
 from ...core.families import GaussianFamily
 from ...core.frozen import Frozen
-from ...core.names import Labels
+from ...core.names import Labels, labels_of
 from ...oracles.regions.piece import Cheapest, Piece
 from ...oracles.regions.region import Region
 from ...oracles.regions.search import cheapest_in, rounding
@@ -90,9 +90,9 @@ class MeansSet(Frozen, ABC):
 
     def _estimates(self, means: Any, weights: Any) -> tuple[Floats, Floats]:
         """Return the arguments of `fit` as arrays, joined to the arms by any names."""
-        if self.labels is not None:
-            labels = Labels.of(self.labels)
-            means, weights = labels.join(means, "means"), labels.join(weights, "weights")
+        means, names = labels_of(means, "means") if self.labels is None else (means, self.labels)
+        labels = Labels.of(names or range(np.size(means)))
+        means, weights = labels.join(means, "means"), labels.join(weights, "weights")
         means = floats(means, "means", size=self.n_arms)
         weights = per_item(weights, "weights", len(means))
         require(weights > 0, weights, "weights", "be positive")

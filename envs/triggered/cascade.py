@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Floats, Ints, flag, integer
 from ...core.errors import InputError, unknown
 from ...core.jit import compiled
+from ...core.names import own_names
 from ...core.rewards import Rewards
 from ...core.sampler import Sampler
 from ...oracles.backends import is_back_end
@@ -40,6 +41,7 @@ class CascadeStructure(TriggeredStructure):
         conjunctive: bool = False,
         order: str = "decreasing",
         oracle: OwnOracle | None = None,
+        names: Any = None,
     ) -> None:
         super().__init__(n_items, family="bernoulli")
         conjunctive = flag(conjunctive, "conjunctive")
@@ -58,7 +60,7 @@ class CascadeStructure(TriggeredStructure):
         if self.slots is None:
             actions.require_action()
         self.actions, self.size, self.conjunctive, self.order = (
-            actions,
+            actions.named(names),
             actions.size,
             conjunctive,
             order,
@@ -166,7 +168,13 @@ class Cascade(TriggeredProblem):
     ) -> None:
         rewards = bernoulli(rewards, "a cascade")
         structure = CascadeStructure(
-            len(rewards), slots, actions=actions, conjunctive=conjunctive, order=order, oracle=oracle
+            len(rewards),
+            slots,
+            actions=actions,
+            conjunctive=conjunctive,
+            order=order,
+            oracle=oracle,
+            names=own_names(rewards.names),
         )
         super().__init__(structure, rewards.joined(structure.actions.naming), reference)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import UNLIMITED, Ints, integer
 from ...core.errors import unknown
-from ...core.names import Labels
+from ...core.names import Labels, own_names
 from ...core.rewards import Rewards
 from ...oracles.sets.msets import MSets
 from ...oracles.triggered.cover import Cover, CoverValue, ExactPages, search_space
@@ -26,8 +26,12 @@ class KMaxStructure(DistributionStructure):
 
     description = "K-MAX problem"
 
-    def __init__(self, n_items: int, k: int, *, oracle: str = "greedy", **noise: Any) -> None:
-        super().__init__(MSets(n_items, integer(k, "k", least=1), exact=True), minimize=False, **noise)
+    def __init__(
+        self, n_items: int, k: int, *, oracle: str = "greedy", names: Any = None, **noise: Any
+    ) -> None:
+        super().__init__(
+            MSets(n_items, integer(k, "k", least=1), exact=True).named(names), minimize=False, **noise
+        )
         if oracle not in tuple(GUARANTEES):
             raise unknown("oracle", oracle, GUARANTEES)
         self.oracle, self.guarantee = oracle, GUARANTEES[oracle]
@@ -60,9 +64,12 @@ class KMax(DistributionProblem):
     structure: KMaxStructure
 
     def __init__(self, rewards: Rewards, k: int, *, oracle: str = "greedy", reference: str = "auto") -> None:
-        rewards = known_law(rewards).joined(Labels(len(rewards)))
+        names = own_names(known_law(rewards).names)
+        rewards = rewards.joined(Labels(len(rewards)))
         noise = known_noise(rewards)
-        super().__init__(KMaxStructure(len(rewards), k, oracle=oracle, **noise), rewards, reference)
+        super().__init__(
+            KMaxStructure(len(rewards), k, oracle=oracle, names=names, **noise), rewards, reference
+        )
         points, weights = quadrature(rewards)
         # The first threshold is the low end of the support, which every item reaches.
         chances = np.column_stack([np.ones(len(rewards)), 1 - cdf_at(rewards, points).T])

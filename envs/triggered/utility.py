@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import TIE, Floats, Ints, floats, number
 from ...core.errors import InputError, unknown
+from ...core.names import own_names
 from ...core.rewards import Rewards
 from ...oracles.sets.base import ActionSet, as_action_set
 from ...oracles.sets.listing import MOST_LISTED, action_table, equal_sizes, rows_of
@@ -162,11 +163,14 @@ class ExpectedUtility(DistributionProblem):
         step: float | None = None,
         reference: str = "auto",
     ) -> None:
-        rewards = known_law(rewards).joined(as_action_set(actions).naming)
+        names = own_names(known_law(rewards).names)
+        rewards = rewards.joined(as_action_set(actions).naming)
         noise, self._atoms = known_noise(rewards), atoms(rewards)
         if step is None and self._atoms:
             step = _common_step(self._atoms[0], rewards.support[1])
-        super().__init__(UtilityStructure(actions, utility, step=step, **noise), rewards, reference)
+        super().__init__(
+            UtilityStructure(actions.named(names), utility, step=step, **noise), rewards, reference
+        )
         points = self._atoms and self._atoms[0] / self.structure.step
         if points is None or np.abs(points - np.rint(points)).max() > ON_LATTICE:
             object.__setattr__(self.structure, "guarantee", None)

@@ -24,7 +24,7 @@ class PiecewiseSpec(ProblemSpec):
         starts = None if self.starts is None else self.starts.vector(folder, "starts")
         lengths = None if self.lengths is None else self.lengths.vector(folder, "lengths")
         means = self.rewards.means if self.rewards.family == "bernoulli" else None
-        pieces = self.rewards.build_rows(folder) if means is None else means.matrix(folder, "means")
+        pieces = self.rewards.build_rows(folder) if means is None else means.table(folder, "means")
         actions = None if self.actions is None else self.actions.build(folder).actions
         return Piecewise(
             pieces,

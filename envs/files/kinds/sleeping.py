@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from ....core.errors import InputError
 from ...sleeping import Sleeping
 from ..instances import load, locate
@@ -25,4 +27,7 @@ class SleepingSpec(ProblemSpec):
         ):
             raise InputError(f"{self.problem} is itself a sleeping problem. Give all chances in one file.")
         problem: Any = load(self.problem, folder=folder)
-        return Sleeping(problem, self.availability.named(folder, "availability"))
+        chances = self.availability.named(folder, "availability")
+        if np.shape(chances)[1:] == (1,) and problem.structure.n_items > 1:
+            chances = self.availability.flat(chances, "availability")
+        return Sleeping(problem, chances)
