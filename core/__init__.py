@@ -1,1 +1,1 @@
-"""Reward families, divergences, seeding, errors and the compile helper."""
+"""Reward families, divergences, seeding, errors and compilation."""

@@ -37,15 +37,6 @@ def kl_shifted(p: float, rest: float, shift: float, left: float) -> float:
 
 
 @inline
-def tilt_bernoulli(p: float, r: float) -> float:
-    """Return the q in [p, 1] that maximises r q - kl(p, q), for r >= 0: the root of r q² + (1 - r) q = p."""
-    if r == math.inf or p == 1:
-        return 1.0
-    root = math.sqrt((1 - r) ** 2 + 4 * r * p)
-    return min(1.0, max(p, 2 * p / (1 - r + root) if r < 1 else (r - 1 + root) / (2 * r)))
-
-
-@inline
 def log_excess(u: float) -> float:
     """Return u - ln(1 + u): the divergence from an exponential law to that with 1 + u times its rate."""
     return _excess(1.0, u, 1 + u)

@@ -144,6 +144,12 @@ class Policy:
         if getattr(self, name) is not None:
             number(getattr(self, name), name, **limits)
 
+    def check_not_both(self, *names: str) -> None:
+        """Check that at most one is given of some parameters that settle the same thing."""
+        given = [name for name in names if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise InputError(f"Give {self.name} either {given[0]} or {given[1]}; one follows from the other.")
+
     def known_horizon(self, horizon: int | None, instead: str = "") -> int:
         """Return the horizon. The error for a missing one names any parameter that would do ``instead``."""
         if horizon is None:

@@ -135,11 +135,6 @@ class _Forgetful(OraclePolicy):
         rounds = 2 * math.sqrt(crowd * horizon * math.log(horizon) / changes) if changes else math.inf
         return max(rounds, structure.n_items)
 
-    def check_alone(self, name: str) -> None:
-        """Check that a parameter is not given together with ``changes``."""
-        if None not in (self.changes, getattr(self, name)):
-            raise InputError(f"Give {self.name} either {name} or changes; one follows from the other.")
-
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> ForgetfulState:
         (rule, widths), (memory, alpha) = self.rule(structure), self.memory(structure, horizon)
         scratch = np.zeros(structure.n_items), np.zeros(most_shown(structure))
@@ -182,7 +177,7 @@ class SWCTS(_Forgetful):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_alone("window")
+        self.check_not_both("window", "changes")
         if self.window is not None:
             integer(self.window, "window", least=1, most=MOST_WINDOW)
 
@@ -209,7 +204,7 @@ class DCTS(_Forgetful):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_alone("gamma")
+        self.check_not_both("gamma", "changes")
         self.check_optional("gamma", least=1e-9, most=1)
 
     def memory(self, structure: Structure, horizon: int | None) -> tuple[Any, float]:

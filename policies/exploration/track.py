@@ -241,8 +241,8 @@ class TrackAndStop(Method):
 
     def threshold_for(self, structure: Any) -> str:
         """Return the name of the threshold, which by default suits the family."""
-        usual = "sub-gaussian" if structure.sub_gaussian else "exponential-family"
-        return self.threshold or ("bernoulli" if structure.family == "bernoulli" else usual)
+        general = "sub-gaussian" if structure.sub_gaussian else "exponential-family"
+        return self.threshold or ("bernoulli" if structure.family == "bernoulli" else general)
 
     def require_fit(self, structure: Any) -> Any:
         if shows_sums(structure) and (reason := self.refusal(structure)):

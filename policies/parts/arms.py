@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import Ints
-from ...core.errors import InputError
 from ...core.jit import compiled, inline
 from ...envs.problem import Feedback, Structure
 from ..base import Policy
@@ -90,12 +89,6 @@ class ArmPolicy(Policy):
         if not structure.arms:
             return "is for bounded or sub-Gaussian arms, played one at a time, that show their own outcome"
         return None
-
-    def check_not_both(self, *names: str) -> None:
-        """Check that at most one is given of some parameters that settle the same thing."""
-        given = [name for name in names if getattr(self, name) is not None]
-        if len(given) > 1:
-            raise InputError(f"Give {self.name} either {given[0]} or {given[1]}; one follows from the other.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,19 +51,19 @@ class ClusterKLUCBState(NamedTuple):
     action: Ints
     rng: np.random.Generator
 
-    def fewer(self, cluster: int, time: float) -> float:
+    def nearly_best(self, cluster: int, time: float) -> float:
         """Return the r for which r or r + 1 replicas are best, if one server takes this mean time."""
         low = self.fewest[cluster]
         return min(max(np.floor(math.sqrt(time / self.costs[cluster])), low), low + self.size - 1)  # type: ignore[no-any-return]
 
-    def worth(self, cluster: int, time: float, r: float) -> float:
+    def mean_reward(self, cluster: int, time: float, r: float) -> float:
         """Return the mean reward of r replicas, or -∞ if the cluster has no such action."""
         return -time / r - self.costs[cluster] * r if r < self.fewest[cluster] + self.size else -math.inf
 
     def value(self, cluster: int, time: float) -> float:
         """Return the mean reward of the cluster's best action."""
-        r = self.fewer(cluster, time)
-        return max(self.worth(cluster, time, r), self.worth(cluster, time, r + 1))
+        r = self.nearly_best(cluster, time)
+        return max(self.mean_reward(cluster, time, r), self.mean_reward(cluster, time, r + 1))
 
     def select(self, t: int, context: Any) -> Ints:
         if self.unplayed.size[0]:
@@ -82,8 +82,8 @@ class ClusterKLUCBState(NamedTuple):
             cluster = cluster + 1 if cluster + 1 < n else 0
         cluster = random_argmax(self.indexes, self.rng)
         time = self.statistics.means[cluster]
-        r = self.fewer(cluster, time)
-        stay, more = self.worth(cluster, time, r), self.worth(cluster, time, r + 1)
+        r = self.nearly_best(cluster, time)
+        stay, more = self.mean_reward(cluster, time, r), self.mean_reward(cluster, time, r + 1)
         r += self.rng.random() < 0.5 if abs(more - stay) <= -TIE * stay else more > stay
         self.action[0] = cluster * self.size + int(r - self.fewest[cluster])
         return self.action[:1]

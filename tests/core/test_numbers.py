@@ -6,7 +6,7 @@ import polyarm as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from polyarm.core.divergence import kl_bernoulli, tilt_bernoulli
+from polyarm.core.divergence import kl_bernoulli
 from polyarm.core.jit import jit
 from polyarm.core.seeding import noise_key, normal, subkey
 from scipy import stats
@@ -29,13 +29,6 @@ def test_divergence_at_the_ends():
     assert kl_bernoulli(1.0, 0.25) == pytest.approx(math.log(4))
     assert kl_bernoulli(0.0, 0.0) == kl_bernoulli(1.0, 1.0) == 0
     assert kl_bernoulli(0.3, 1.0) == kl_bernoulli(0.3, 0.0) == math.inf
-
-
-@pytest.mark.parametrize("p", [0.0, 0.2, 0.9])
-@pytest.mark.parametrize("r", [0.0, 0.5, 1.0, 7.0])
-def test_tilt_maximises(p, r):
-    best = max(np.linspace(p, 0.9999, 2000), key=lambda q: r * q - kl_bernoulli(p, q))
-    assert tilt_bernoulli(p, r) == pytest.approx(best, abs=1e-3)
 
 
 def draws(rewards, item, n=6000):
