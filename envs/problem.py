@@ -123,6 +123,11 @@ class Structure(Frozen):
         self.mean_range = Range.of(mean_range, self.support)
 
     @property
+    def sign(self) -> float:
+        """1 for rewards and −1 for costs. Times an outcome, more is always better."""
+        return -1.0 if self.minimize else 1.0
+
+    @property
     def sub_gaussian(self) -> bool:
         """Whether ``sd`` bounds the noise. Poisson and exponential outcomes have no such bound: it is 1."""
         if self.own_family:
@@ -158,8 +163,7 @@ class Structure(Frozen):
 
     def convexity_refusal(self, *, one_way: bool = False) -> str | None:
         """Return why a search cannot take a user's family, or None. ``one_way``: means only get better."""
-        sign = one_way * (-1.0 if self.minimize else 1.0)
-        if self.own_family is None or self.own_family.is_convex(sign):
+        if self.own_family is None or self.own_family.is_convex(one_way * self.sign):
             return None
         return (
             f"is not implemented for {self.family} outcomes, whose divergence is not convex in its second "

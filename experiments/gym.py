@@ -81,7 +81,7 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         observation, reward = self._observation(feedback.items, feedback.outcomes), -regret
         if structure.arms or isinstance(self.problem, SemiBandit):
             earned = observation["outcomes"][items] if structure.arms else feedback.outcomes
-            reward = float(earned.sum()) * (-1 if structure.minimize else 1)
+            reward = float(earned.sum()) * structure.sign
         return observation, reward, False, self._t == self.horizon, {"regret": regret, **self._next_context()}
 
     def __getstate__(self) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class _Auditor:
             return False
         if not counts[self.to_cover].all():
             return not counts[action].all()
-        seen, divisors, sign = counts > 0, np.maximum(counts, 1), -1.0 if self.problem.minimize else 1.0
+        seen, divisors, sign = counts > 0, np.maximum(counts, 1), self.problem.structure.sign
         means = np.where(seen, (sign * sums / divisors).clip(self.low, self.high), self.unseen)
         variances = np.where(seen, 2 * self.problem.structure.sd**2 * self.schedule.level(t) / divisors, 0.0)
         delta, index = self.schedule.delta(t, means), limited_index(means, variances, self.high)

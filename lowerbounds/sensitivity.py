@@ -95,7 +95,7 @@ def sensitivity(bound: LowerBound) -> Sensitivity:
 
 def _has_ties(problem: Any) -> bool:
     structure, means, rng = problem.structure, problem.means, np.random.default_rng(0)
-    sign = -1.0 if structure.minimize else 1.0
+    sign = structure.sign
     if getattr(structure, "shows_sums", False):
         return _has_ties(SemiBandit(problem.actions, problem.rewards, problem.minimize))
     if not structure.has_optimiser:

@@ -125,7 +125,7 @@ class IndexPolicy(OraclePolicy):
                 object.__setattr__(self, field.name, number(value, field.name))
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> IndexState:
-        sign, n_items = -1.0 if structure.minimize else 1.0, structure.n_items
+        sign, n_items = structure.sign, structure.n_items
         shown, weights = np.zeros((len(_ARRAYS), n_items)), np.zeros(n_items)
         horizon = self.known_horizon(horizon) if "horizon" in self.arguments else None
         known = {**vars(self), **dict(zip(_ARRAYS, shown)), "t": 0, "horizon": horizon, "rng": rng}

@@ -40,7 +40,7 @@ def compiled_oracle(structure: Structure, rng: np.random.Generator, solver: str 
     Values are first clipped to the range of the means, and ties are broken at random. Items whose value is
     still infinitely good count as unseen, and are covered first.
     """
-    sign, values = -1.0 if structure.minimize else 1.0, np.zeros(structure.n_items)
+    sign, values = structure.sign, np.zeros(structure.n_items)
     return OraclePart(structure.optimiser(solver), sign, *structure.mean_range, values, rng)
 
 

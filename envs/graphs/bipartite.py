@@ -79,8 +79,7 @@ class BipartiteStructure(Structure):
         return self.shows
 
     def optimiser(self, solver: str = "auto") -> BestSum:
-        sign = -1.0 if self.minimize else 1.0
-        return BestSum(self.earns, sign, np.zeros(1, np.int64))
+        return BestSum(self.earns, self.sign, np.zeros(1, np.int64))
 
     def checked_action(self, action: ArrayLike) -> Ints:
         numbers = super().checked_action(action)

@@ -128,7 +128,7 @@ class TriggeredProblem(Problem):
     @property
     def sign(self) -> float:
         """1 if `value` is a reward, and −1 if it is a cost."""
-        return -1.0 if self.structure.minimize else 1.0
+        return self.structure.sign
 
     def offset(self, against: str) -> float:
         """Return what to add to each round's regret to measure it against "optimum", "oracle" or "guarantee".

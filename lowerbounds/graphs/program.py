@@ -34,7 +34,7 @@ class GraphProgram(RivalProgram):
 
     def __init__(self, structure: GraphStructure, means: Floats, lift: float = 0.0) -> None:
         super().__init__(structure, means, lift)
-        graph, sign, self.weights = structure.graph, -1.0 if structure.minimize else 1.0, structure.weights
+        graph, sign, self.weights = structure.graph, structure.sign, structure.weights
         self.gaps = gaps_of(sign * means, structure.resolution)
         self.best = int(self.gaps.argmin())
         if lift:  # It makes the first of the best arms the only one.

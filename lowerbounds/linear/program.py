@@ -76,7 +76,7 @@ class LinearProgram(Program):
     ) -> None:
         super().__init__(structure, means, lift)
         self.design = design = design or design_of(structure)
-        self.sign = -1.0 if structure.minimize else 1.0
+        self.sign = structure.sign
         self.gaps = design.gaps(self.sign * means)
         self.best = int(self.gaps.argmin())
         self.action_costs = self._costs(self.gaps)

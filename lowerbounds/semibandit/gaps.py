@@ -84,7 +84,7 @@ class Optimum:
 
     def __init__(self, structure: SemiBanditStructure, means: Floats) -> None:
         self.structure, self.actions, self.means = structure, structure.actions, means
-        self.family, self.sign = structure.reward_family, -1.0 if structure.minimize else 1.0
+        self.family, self.sign = structure.reward_family, structure.sign
         self.values: Floats = self.sign * means
         self.best = self._best()
         # A huge value that all actions share would drown their differences.

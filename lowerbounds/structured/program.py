@@ -52,7 +52,7 @@ class StructuredProgram(ItemProgram):
         if reason := structure.convexity_refusal():
             raise InputError(f"This bound {reason}.")
         super().__init__(structure, means, lift)
-        self.family, self.sign = structure.reward_family, -1.0 if structure.minimize else 1.0
+        self.family, self.sign = structure.reward_family, structure.sign
         self.means = self.fitted(np.clip(means, *structure.mean_range))
         self.actions = actions = self.all_actions()
         values = actions.reduce(np.add, self.sign * self.means[actions.entries])

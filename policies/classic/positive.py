@@ -112,14 +112,12 @@ class PositiveState(NamedTuple):
 def positive_state(structure: Structure, rng: np.random.Generator, c: float | None = None) -> PositiveState:
     """Return the state of kl-UCB with this ``c`` or, with none, of Thompson sampling."""
     counts, sums, scores = np.zeros((3, structure.n_items))
-    totals = ArmSums(
-        c is None, structure.family == "poisson", -1.0 if structure.minimize else 1.0, counts, sums
-    )
+    totals = ArmSums(c is None, structure.family == "poisson", structure.sign, counts, sums)
     return PositiveState(float(c or 0), totals, scores, np.zeros(1, np.int64), rng)
 
 
 def family_state(structure: Structure, rng: np.random.Generator, c: float) -> PositiveState:
     """Return the state of kl-UCB in the divergence of the structure's family."""
     counts, sums, scores = np.zeros((3, structure.n_items))
-    totals = FamilySums(structure.reward_family, -1.0 if structure.minimize else 1.0, counts, sums)
+    totals = FamilySums(structure.reward_family, structure.sign, counts, sums)
     return PositiveState(float(c), totals, scores, np.zeros(1, np.int64), rng)

@@ -74,7 +74,7 @@ class CUCB(OraclePolicy, ProvedPolicy):
         return cucb_bounds(problem)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CUCBState:
-        sign, n_items = -1.0 if structure.minimize else 1.0, structure.n_items
+        sign, n_items = structure.sign, structure.n_items
         return CUCBState(
             structure.optimiser(self.solver),
             no_statistics(n_items),

@@ -80,7 +80,7 @@ class CUCBV(OraclePolicy):
             no_statistics(d),
             np.zeros(d),
             float(self.zeta),
-            -1.0 if structure.minimize else 1.0,
+            structure.sign,
             high - low,
             *structure.mean_range,
             np.zeros(d),

@@ -62,7 +62,7 @@ class WideDraws(OraclePolicy):
     def drawing(
         self, structure: Any, variances: Floats, ridge: float, rng: np.random.Generator
     ) -> GaussianDraws:
-        d, unseen = structure.n_items, -math.inf if structure.minimize else math.inf
+        d, unseen = structure.n_items, structure.sign * math.inf
         known = structure.optimiser(self.solver), no_statistics(d), variances, structure.actions.size
         low, high = structure.mean_range
         return GaussianDraws(*known, ridge, unseen, low, high, np.zeros(d), rng)

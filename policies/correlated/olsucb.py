@@ -94,7 +94,7 @@ class OLSUCB(Policy):
             covariance,
             np.zeros((d, d)),
             np.zeros(d),
-            -1.0 if structure.minimize else 1.0,
+            structure.sign,
             structure.actions.size,
             float(self.ridge or 0),
             np.zeros(len(actions)),

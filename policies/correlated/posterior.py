@@ -66,6 +66,6 @@ class CorrelatedTS(OraclePolicy):
         return unless_semi_bandit(structure, MOST_ITEMS) or gaussian
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CorrelatedTSState:
-        seen, unseen = np.zeros(structure.n_items, np.bool_), -math.inf if structure.minimize else math.inf
+        seen, unseen = np.zeros(structure.n_items, np.bool_), structure.sign * math.inf
         fit, optimiser = item_fit(with_noise(structure)), structure.optimiser(self.solver)
         return CorrelatedTSState(fit, optimiser, seen, unseen, *structure.mean_range, rng)

@@ -102,10 +102,6 @@ class ForgetfulState(NamedTuple):
         self.memory.add(self.totals, feedback.items, self.kept, feedback.outcomes)
 
 
-def _unseen(structure: Structure) -> float:
-    return -math.inf if structure.minimize else math.inf
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Forgetful(OraclePolicy):
     forgets = True
@@ -118,7 +114,7 @@ class _Forgetful(OraclePolicy):
     def rule(self, structure: Structure) -> tuple[Any, Floats]:
         """Return what gives each item its value, and the widths that it needs."""
         low, high = structure.support
-        return Draws(_unseen(structure), math.isfinite(high - low), low, high), structure.sd
+        return Draws(structure.sign * math.inf, math.isfinite(high - low), low, high), structure.sd
 
     def memory(self, structure: Structure, horizon: int | None) -> tuple[Any, float]:
         """Return the way of forgetting, and the chance that a round treats a random item as unseen."""
@@ -154,7 +150,7 @@ class _Optimistic(_Forgetful):
 
     def rule(self, structure: Structure) -> tuple[Any, Floats]:
         widths = 2 * math.sqrt(self.c) * structure.sd
-        return UpperBounds(_unseen(structure)), -widths if structure.minimize else widths
+        return UpperBounds(structure.sign * math.inf), -widths if structure.minimize else widths
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -121,7 +121,7 @@ class COCI(Method):
         d, of_variance = structure.n_items, self.parameter == "variance"
         tally, limits, widths = new_tally(d), structure.support, 2 * structure.sd
         sampled = np.ones(d, np.bool_) if self.oracle else exchanges.contested
-        order, sign = rng.permutation(np.flatnonzero(sampled)), -1.0 if structure.minimize else 1.0
+        order, sign = rng.permutation(np.flatnonzero(sampled)), structure.sign
         if of_variance:
             limits = 0.0, (limits[1] - limits[0]) ** 2
             widths = np.full(d, limits[1])

@@ -64,7 +64,7 @@ class Search(ABC):
         self.structure, self.limit = structure, limit
         self.status: Status = "running"
         self._tally, self._guess, self._verdict = tally, guess, verdict
-        self._sign = -1.0 if structure.minimize else 1.0
+        self._sign = structure.sign
         self._answer: Any = None
 
     @property

@@ -84,7 +84,7 @@ def no_estimates(structure: Structure, *, pooled: bool = True, radii: bool = Tru
     # One scale serves all the actions of a semi-bandit, as if their rewards were mapped into [0, 1].
     scales = 2 * (structure.sd if arms else np.full(size, (graph.matrix(graph.members) @ structure.sd).max()))
     return Estimates(
-        -1.0 if structure.minimize else 1.0,
+        structure.sign,
         graph.members,
         graph.entries,
         arms,

@@ -92,7 +92,7 @@ def with_noise(structure: Structure, sd: Floats) -> Structure:
 
 def best_action(structure: Structure, means: Floats, down: Ints) -> Ints | None:
     """Return the best action for some means, with as few NaNs as can be and none of ``down``; or None."""
-    sign = -1.0 if structure.minimize else 1.0
+    sign = structure.sign
     if structure.arms or hasattr(structure, "graph"):
         values = np.nan_to_num(sign * means, nan=-np.finfo(float).max)
         values[down] = -math.inf

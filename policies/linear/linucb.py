@@ -141,7 +141,7 @@ class LinUCB(LinearPolicy):
             fit,
             Arcs(actions.starts.copy(), actions.entries.copy()),
             np.array((actions.matrix(structure.n_items) @ fit.features).T, order="C"),
-            -1.0 if structure.minimize else 1.0,
+            structure.sign,
             math.nan if self.alpha is None else float(self.alpha),
             (self._norm(structure) or 0.0) * math.sqrt(ridge or 0.0) if self.oful else math.nan,
             np.zeros(1),

@@ -98,7 +98,7 @@ def _(structure: GraphStructure, method: str, rng: np.random.Generator) -> Const
         arcs_in(columns.T),
         columns.data,
         new_evidence(structure.reward_family, np.ones(d), structure.mean_range),
-        -1.0 if structure.minimize else 1.0,
+        structure.sign,
         np.zeros(2, np.int64),
         np.zeros(d),
         np.zeros(d),

@@ -86,4 +86,4 @@ def prior(structure: Structure) -> Posterior:
     low, high = structure.support
     bounded = math.isfinite(high - low)
     start = np.full(structure.n_items, float(bounded))
-    return Posterior(bounded, low, high, -math.inf if structure.minimize else math.inf, start, start.copy())
+    return Posterior(bounded, low, high, structure.sign * math.inf, start, start.copy())

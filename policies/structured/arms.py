@@ -139,7 +139,7 @@ def arms_of(structure: Structure, rng: np.random.Generator) -> Arms:
         own,
         *((low, high - low) if kind == BERNOULLI else (0.0, 1.0)),
         np.minimum(precisions, _PRECISION_RANGE * precisions.min()),
-        ArmSums(False, kind == POISSON, -1.0 if structure.minimize else 1.0, counts, sums),
+        ArmSums(False, kind == POISSON, structure.sign, counts, sums),
         counts,
         values,
         np.zeros(len(counts), np.bool_),

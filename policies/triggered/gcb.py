@@ -55,7 +55,7 @@ def _leader(structure: MonitoringStructure) -> Any:
         optimiser = linear_optimiser(actions, minimize=structure.minimize)
         return _LinearLead(optimiser, Exchanges(actions).neighbours, np.zeros(actions.n_items))
     assert structure.table is not None
-    listed, sign = rows_of(structure.table), -1.0 if structure.minimize else 1.0
+    listed, sign = rows_of(structure.table), structure.sign
 
     def lead(means: Floats, rng: np.random.Generator, out: Ints, margin: Floats) -> int:
         values = sign * np.array([number(value(action.copy(), means.copy()), "value") for action in listed])
