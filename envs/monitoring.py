@@ -103,7 +103,7 @@ class MonitoringStructure(Structure):
     def log_actions(self) -> float:
         """The logarithm of the number of actions; or of the sets that are small enough, if they are many."""
         actions, d = self.actions, self.n_items
-        if isinstance(actions, MSets) and actions.exact:
+        if actions.is_uniform:
             return math.log(math.comb(d, actions.size))
         if isinstance(actions, MSets) or self.table is None:
             return math.log(sum(math.comb(d, size) for size in range(actions.size + 1)))

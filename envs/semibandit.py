@@ -34,7 +34,7 @@ class SemiBanditStructure(Structure):
         super().__init__(actions.n_items, naming=actions.naming, **noise)
         actions.require_action()
         self.actions = actions
-        if isinstance(actions, MSets) and actions.m == 1 and actions.exact:
+        if actions.is_uniform and actions.size == 1:
             self.arms, self.description = True, "bandit"
         if (arms := actions.open_arms) is not None:
             self.open_arms, self.plain = arms, bandit_structure(len(arms), **noise | {"sd": self.sd[arms]})

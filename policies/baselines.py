@@ -65,8 +65,8 @@ class Random(Policy):
 
     def marginals(self, structure: Structure) -> Floats | None:
         """Return each item's chance of being played, where all are alike."""
-        actions = getattr(structure, "actions", None)
-        size = 1 if structure.arms else actions.m if isinstance(actions, MSets) and actions.exact else None
+        actions: Any = getattr(structure, "actions", None)
+        size = 1 if structure.arms else actions.size if getattr(actions, "is_uniform", False) else None
         return None if size is None else np.full(structure.n_items, size / structure.n_items)
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> RandomState:

@@ -92,11 +92,11 @@ class CascadeStructure(TriggeredStructure):
 
     def lists_spec(self) -> dict[str, Any]:
         """Return the key of an instance file that gives the feasible lists."""
-        plain = isinstance(self.actions, MSets) and self.actions.exact
+        plain = self.actions.is_uniform
         return {"slots": self.size} if plain else {"actions": self.actions.spec()}
 
     def checked_action(self, action: ArrayLike) -> Ints:
-        plain = isinstance(self.actions, MSets) and self.actions.exact
+        plain = self.actions.is_uniform
         items = self.distinct(action, "items", self.size if plain else None)
         if not plain and items not in self.actions:
             raise InputError(f"{items.tolist()} is not an action of {self.actions!r}.")

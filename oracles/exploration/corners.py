@@ -7,7 +7,6 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Signs
 from ...core.jit import compiled, inline
-from ..sets.msets import MSets
 from .neighbours import Exchanges, Neighbours
 
 NONE = -1
@@ -83,7 +82,7 @@ class TopCorners(NamedTuple):
 def corners_of(exchanges: Exchanges, order: Ints) -> MatroidCorners | TopCorners:
     """Return the test on a set that has swaps. Of equally wide items, the first in ``order`` wins."""
     actions, n_items = exchanges.actions, exchanges.actions.n_items
-    if isinstance(actions, MSets) and actions.exact:
+    if actions.is_uniform:
         return TopCorners(actions.size, order, np.arange(n_items), np.arange(n_items))
     scratch = np.empty(n_items, np.int64), np.empty(n_items), np.empty(n_items, np.bool_)
     return MatroidCorners(exchanges.neighbours, order, np.zeros(n_items, np.int8), *scratch)

@@ -9,7 +9,6 @@ from ...core.arrays import Floats, Ints
 from ...core.compile.link import NO_LINK, Link, link_method
 from ...core.jit import compiled
 from ..sets.base import ActionSet
-from ..sets.msets import MSets
 from .corrective import corrective_hull
 from .matchings import is_complete_assignment, permutation_hull
 from .mixture import LEAST_MARGINAL, Mixture, empty_mixture
@@ -68,7 +67,7 @@ def centred_hull(actions: ActionSet, *, entropy: bool, eta: float, decomposed: b
     mixture = empty_mixture(decomposed * (n_items + 1), size)
     own: Any
     memory = np.empty(0), np.empty((0, 0))
-    if isinstance(actions, MSets) and actions.exact:
+    if actions.is_uniform:
         own, marginals = MSetHull(point, size, entropy, np.zeros(n_items)), point
     elif entropy and is_complete_assignment(actions):
         own = permutation_hull(point, marginals, size)

@@ -107,6 +107,11 @@ class ActionSet(Frozen):
         return restrict(self, forbidden)
 
     @property
+    def is_uniform(self) -> bool:
+        """Whether the actions are known to be all the sets of exactly `size` items."""
+        return False
+
+    @property
     def open_arms(self) -> Ints | None:
         """If each action is one item, as in a plain bandit, and some items are forbidden: the others."""
         return None

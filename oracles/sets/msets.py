@@ -203,6 +203,10 @@ class MSets(DiagramSet):
         """The largest number of items in an action."""
         return min(self.m, self.n_items)
 
+    @property
+    def is_uniform(self) -> bool:
+        return self.exact
+
     @cached_property
     def usable(self) -> Bools:
         """Which items lie in some action: all do."""

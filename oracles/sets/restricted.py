@@ -17,7 +17,6 @@ from .base import ActionSet
 from .matroids.greedy import CLEAR, Independent
 from .matroids.laminar import Partition
 from .matroids.matroid import Matroid
-from .msets import MSets
 from .operations import FLIPS_EXAMPLE, IN, NO_ACTION, OUT, Flips, Oracle
 
 
@@ -108,7 +107,7 @@ class Restricted(ActionSet):
 
     @property
     def open_arms(self) -> Ints | None:
-        plain = isinstance(self.whole, MSets) and self.whole.m == 1 and self.whole.exact
+        plain = self.whole.is_uniform and self.whole.size == 1
         return np.flatnonzero(self.usable) if plain else None
 
     @cached_property
@@ -182,6 +181,6 @@ class RestrictedMatroidModel(RestrictedModel, RestrictedMatroid):
 def restrict(whole: ActionSet, forbidden: Ints) -> Restricted:
     """Return the restricted set, able to do what the whole one can."""
     modelled = type(whole).model is not ActionSet.model
-    if isinstance(whole, Matroid) or (isinstance(whole, MSets) and whole.exact):
+    if isinstance(whole, Matroid) or whole.is_uniform:
         return (RestrictedMatroidModel if modelled else RestrictedMatroid)(whole, forbidden)
     return (RestrictedModel if modelled else Restricted)(whole, forbidden)
