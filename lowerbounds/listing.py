@@ -8,39 +8,21 @@ import numpy as np
 from ..core import clock
 from ..core.arrays import Floats, Ints, Signs
 from ..oracles.sets.base import ActionSet
-from ..oracles.sets.operations import FREE, IN, OUT
+from ..oracles.sets.listing import listed_if_few
+from ..oracles.sets.operations import other_parts
 from .batch import Batch
 
 MOST_ACTIONS = 10_000
 _MOST_ENTRIES = 2e7  # in one dense matrix an action, with a row for each of its items
-_COLLISIONS = 20  # A set that can be listed has at least this many repeats, on average, among the draws.
 
 
 def few_actions(actions: ActionSet) -> Batch | None:
     """Return all actions, or None if they are too many."""
     if few_actions not in actions.prepared:
         most = int(min(MOST_ACTIONS, max(_MOST_ENTRIES / actions.n_items / max(actions.size, 1), 100)))
-        found = (
-            None if _never_repeats(actions, int((2 * _COLLISIONS * most) ** 0.5)) else actions.listed(most)
-        )
+        found = listed_if_few(actions, most)
         actions.prepared[few_actions] = found and Batch.of(found)
     return actions.prepared[few_actions]  # type: ignore[no-any-return]
-
-
-def random_weights(actions: ActionSet, rng: np.random.Generator) -> Floats:
-    """Return weights for which the oracle is quick, and may give any action."""
-    weights = rng.standard_normal(actions.n_items)
-    return -np.exp(2 * weights) if actions.needs_costs else weights
-
-
-def _never_repeats(actions: ActionSet, draws: int) -> bool:
-    """Return whether the best actions for some random weights all differ. It is quicker than listing."""
-    rng, seen = np.random.default_rng(0), set[bytes]()
-    for drawn in range(1, draws + 1):
-        seen.add(actions.heaviest(random_weights(actions, rng)).tobytes())
-        if len(seen) < drawn:
-            return False
-    return True
 
 
 def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, float]:
@@ -51,7 +33,7 @@ def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, 
 
     def search(fixed: Signs) -> None:
         if (action := actions.constrained(values, fixed)) is not None:
-            heapq.heappush(waiting, (-values[action].sum(), next(numbers), action, fixed.copy()))
+            heapq.heappush(waiting, (-values[action].sum(), next(numbers), action, fixed))
 
     search(np.zeros(actions.n_items, np.int8))
     while waiting and len(found) < most:
@@ -60,10 +42,7 @@ def best_actions(actions: ActionSet, values: Floats, most: int) -> tuple[Batch, 
         found.append(action)
         # No route holds another, and its oracle is quick if the links that it must take come first.
         others = action[:0] if actions.needs_costs else np.delete(np.arange(actions.n_items), action)
-        for items, side in (actions.ordered(action), IN), (others, OUT):
-            for item in items[fixed[items] == FREE]:
-                fixed[item] = -side
-                search(fixed)
-                fixed[item] = side
+        for part in other_parts(fixed, action, np.append(actions.ordered(action), others)):
+            search(part)
     # If none is left, any gap will do.
     return Batch.of(found), values[found[0]].sum() + (waiting[0][0] if waiting else -values[found[-1]].sum())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core import clock
-from ...core.arrays import TIE, Floats, Ints, Signs
+from ...core.arrays import TIE, Floats, Ints
 from ...core.errors import InputError
 from ...envs.problem import Problem
 from ...envs.semibandit import SemiBandit
@@ -17,7 +17,7 @@ from ...envs.triggered.problem import TriggeredProblem
 from ...envs.triggered.structure import Smoothness
 from ...oracles.sets.base import ActionSet
 from ...oracles.sets.msets import MSets
-from ...oracles.sets.operations import FREE, IN, OUT
+from ...oracles.sets.operations import IN, other_parts
 from ...oracles.triggered.linked import EXACT
 
 # The gaps of an action set are searched for with at most this many weights read by its oracle.
@@ -201,7 +201,9 @@ def _least_gaps(
                 shortfalls = map(gap, _nearest_worse(actions, weights, action, item))
                 gaps[item] = min((each for each in shortfalls if each > tie), default=math.inf)
             elif action is not None:
-                parts.append(_without(part, action))
+                parts.append(
+                    other_parts(part, action, np.append(action, np.delete(np.arange(n_items), action)))
+                )
     return gaps
 
 
@@ -218,14 +220,3 @@ def _nearest_worse(actions: MSets, weights: Floats, best: Ints, kept: int) -> It
             yield rest
     if len(best) < actions.size:
         yield from (np.append(best, item) for item in outside[weights[outside] < 0][:1])
-
-
-def _without(fixed: Signs, action: Ints) -> Iterator[Signs]:
-    """Yield constraints that split the actions which respect ``fixed``, all but ``action``, into parts."""
-    fixed, held = fixed.copy(), np.full(len(fixed), OUT, np.int8)
-    held[action] = IN
-    free = np.flatnonzero(fixed == FREE)
-    for item in free[np.argsort(-held[free], kind="stable")]:
-        fixed[item] = -held[item]
-        yield fixed
-        fixed[item] = held[item]

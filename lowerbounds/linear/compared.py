@@ -18,10 +18,11 @@ from ...envs.correlated import CorrelatedStructure, SumStructure
 from ...envs.means.range import Range
 from ...envs.semibandit import SemiBanditStructure
 from ...oracles.sets.base import ActionSet
+from ...oracles.sets.listing import random_weights
 from .. import cutting
 from ..batch import Batch
 from ..exploration.actions import ActionSampleProgram
-from ..listing import best_actions, random_weights
+from ..listing import best_actions
 from ..program import (
     NO_ALTERNATIVES,
     Alternatives,

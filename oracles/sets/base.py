@@ -17,7 +17,17 @@ from ...core.frozen import Frozen, edited, is_built_in
 from ...core.names import Labels
 from ..backends.linear import LinearModel
 from .checked import checked_kernel
-from .operations import ARGMAX_EXAMPLE, FLIPS_EXAMPLE, FREE, IN, NO_ACTION, OUT, Flips, Frontier, Oracle
+from .operations import (
+    ARGMAX_EXAMPLE,
+    FLIPS_EXAMPLE,
+    IN,
+    NO_ACTION,
+    OUT,
+    Flips,
+    Frontier,
+    Oracle,
+    other_parts,
+)
 from .threshold import ThresholdOracle
 
 MOST_ITEMS = 20_000_000
@@ -296,12 +306,7 @@ class ActionSet(Frozen):
             if action is None:
                 continue
             yield self.ordered(action)
-            held = np.full(self.n_items, OUT, np.int8)
-            held[action] = IN
-            for item in np.flatnonzero(fixed == FREE):
-                fixed[item] = -held[item]
-                waiting.append(fixed.copy())
-                fixed[item] = held[item]
+            waiting += other_parts(fixed, action, np.arange(self.n_items))
 
     def listed(self, most: int) -> list[Ints] | None:
         """Return all actions, or None if there are more than ``most``."""

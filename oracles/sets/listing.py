@@ -5,10 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arrays import Ints
+from ...core.arrays import Floats, Ints
 from .base import ActionSet
 
 MOST_LISTED = 20_000
+
+_COLLISIONS = 20  # A set that can be listed has at least this many repeats, on average, among the draws.
+
+
+def random_weights(actions: ActionSet, rng: np.random.Generator) -> Floats:
+    """Return weights for which the oracle is quick, and may give any action."""
+    weights = rng.standard_normal(actions.n_items)
+    return -np.exp(2 * weights) if actions.needs_costs else weights
+
+
+def listed_if_few(actions: ActionSet, most: int) -> list[Ints] | None:
+    """Like `ActionSet.listed`, but give up at once if the best actions for some random weights all differ."""
+    rng, seen = np.random.default_rng(0), set[bytes]()
+    for drawn in range(1, int((2 * _COLLISIONS * most) ** 0.5) + 1):
+        seen.add(actions.heaviest(random_weights(actions, rng)).tobytes())
+        if len(seen) < drawn:
+            return actions.listed(most)
+    return None
 
 
 def action_table(actions: ActionSet, most: int = MOST_LISTED) -> Ints | None:

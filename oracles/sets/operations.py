@@ -1,5 +1,6 @@
 """The three compiled operations through which every algorithm reaches an action set."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,19 @@ _FLOATS, _INTS, _SIGNS = np.empty(0), np.empty(0, np.int64), np.empty(0, np.int8
 ARGMAX_EXAMPLE = (_FLOATS, _SIGNS, _INTS)
 FLIPS_EXAMPLE = (_FLOATS, _SIGNS, _INTS, _FLOATS)
 FRONTIER_EXAMPLE = (_FLOATS, _FLOATS, 0.0, 0.0, np.empty((0, 0), np.int64))
+
+
+def other_parts(fixed: Signs, action: Ints, order: Ints) -> Iterator[Signs]:
+    """Yield ``fixed`` vectors that split the actions which respect ``fixed``, but for ``action`` (Lawler).
+
+    The k-th part agrees with the action on the free items before the k-th in ``order``, and not on that one.
+    """
+    fixed, held = fixed.copy(), np.full(len(fixed), OUT, np.int8)
+    held[action] = IN
+    for item in order[fixed[order] == FREE]:
+        fixed[item] = -held[item]
+        yield fixed.copy()
+        fixed[item] = held[item]
 
 
 @compiled

@@ -15,12 +15,10 @@ from ...envs.semibandit import SemiBanditStructure
 from ...oracles.graphs.domination import fractional_cover
 from ...oracles.graphs.search import GraphNumber
 from ...oracles.kernels.arcs import Arcs, matrix_of, tails_of
+from ...oracles.sets.listing import listed_if_few
 
 MOST_ACTIONS = 5_000
 """Actions of a semi-bandit are listed, and a round takes time in proportion to their number."""
-
-_DRAWS = 400
-"""Among `MOST_ACTIONS` actions, so many draws are all distinct with a chance below 1e-7."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,18 +87,7 @@ def action_graph(structure: Structure) -> ActionGraph:
 
 
 def _listed(structure: SemiBanditStructure) -> ActionGraph | None:
-    actions, rng, drawn = structure.actions, np.random.default_rng(0), set()
-    # Listing thousands of actions of a large set is slow, and a few hundred draws show that it is large.
-    for draws in range(1, _DRAWS + 1):
-        weights = (
-            -(rng.random(actions.n_items) ** 4) if actions.needs_costs else rng.normal(size=actions.n_items)
-        )
-        drawn.add(tuple(actions.heaviest(weights)))
-        if len(drawn) < draws:
-            break
-    else:
-        return None
-    if (listed := actions.listed(MOST_ACTIONS)) is None:
+    if (listed := listed_if_few(actions := structure.actions, MOST_ACTIONS)) is None:
         return None
     members = Arcs(np.cumsum([0, *map(len, listed)]), np.concatenate(listed))
     return ActionGraph(members, members, actions.n_items, members)
