@@ -25,11 +25,10 @@ import numpy as np
 from ..core.errors import InputError, SolverError, unknown
 from ..oracles.backends import check_solver
 from . import cutting
-from .batch import Batch
 from .bootstrap import with_bootstrap
 from .certificate import ProgramCertificate
 from .horizon import horizon_bound
-from .program import NO_ALTERNATIVES, Dual, Primal, has_program, program_of, quickest
+from .program import NO_ALTERNATIVES, NO_PLAYS, Dual, has_program, program_of, quickest
 from .proof import Allocation
 from .result import CROSSING, LowerBound
 from .tracker import Tracker
@@ -61,7 +60,7 @@ def program_bound(
     problem: Any, tracker: Tracker, *, method: str, solver: str, name: str = "regret", lift: float = 0.0
 ) -> LowerBound:
     """Solve the problem's program of this name, and return the bound with its certificate."""
-    program, nothing = None, np.zeros(0)
+    program = None
     name = name if lift else quickest(problem.structure, name, method, solver)
     with tracker:
         program = program_of(problem, name, lift)
@@ -69,8 +68,8 @@ def program_bound(
             cutting.solve(program, tracker, method, solver)
     if tracker.lower > tracker.upper * (1 + CROSSING):
         raise SolverError(f"Rounding made the ends {tracker.lower:.6g} and {tracker.upper:.6g} cross.")
-    dual = tracker.lower_evidence or Dual(NO_ALTERNATIVES, nothing)
-    primal, details = Primal(Batch.of(), nothing), {}
+    dual = tracker.lower_evidence or Dual(NO_ALTERNATIVES, np.zeros(0))
+    primal, details = NO_PLAYS, {}
     allocation: Allocation = []
     if program is not None:
         if tracker.upper < math.inf:

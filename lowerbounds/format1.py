@@ -10,7 +10,7 @@ from ..core.arrays import Floats, Ints
 from .batch import Batch
 from .certificate import ProgramCertificate, checked_lists
 from .cutting import offer_primal, solve
-from .program import NO_ALTERNATIVES, Alternatives, Dual, Primal, find_program, program_of
+from .program import NO_ALTERNATIVES, NO_PLAYS, Alternatives, Dual, Primal, find_program, program_of
 from .proof import Certificate, Proved, amounts, demand
 from .semibandit.bounds import Bounds, Multipliers
 from .tracker import Tracker
@@ -112,7 +112,7 @@ class _Samples(_Old):
 
     def rewritten(self, program: Any) -> tuple[Primal | None, Dual]:
         if not program.can_lose():
-            return Primal(Batch.of(), np.zeros(0)), Dual(NO_ALTERNATIVES, np.zeros(0))
+            return NO_PLAYS, Dual(NO_ALTERNATIVES, np.zeros(0))
         items, d = np.flatnonzero(np.isfinite(program.gaps)), len(program.gaps)
         if self.counts is None:
             rates = 2 * program.exchanges.width * program.structure.sd[items] ** 2 / program.gaps[items] ** 2

@@ -123,6 +123,6 @@ class RivalProgram(ItemProgram):
         nu = weights * rivals.reduce(np.maximum, np.abs(others))
         moves = rivals.spread(weights) * own + rivals.spread(nu) * signs[rivals.entries] * (own != 0)
         evidence = sums(rivals.entries, moves, len(counts))
-        if self.unit != Program.unit:  # Samples cost 1, and a rival lists all the items of its gap.
+        if not self.counts_regret:  # Samples cost 1, and a rival lists all the items of its gap.
             return signs * rivals.totals(nu, len(counts)) - evidence
         return self.gap_slopes(*primal) - self.gap_slopes(rivals, nu) - evidence

@@ -8,7 +8,8 @@ under it and, for regret, if the optimal actions cannot tell it from θ. The dua
 
     max Σ_λ q_λ   over q ≥ 0,   subject to   Σ_λ q_λ KL_x(θ, λ) ≤ c_x for every action x.
 
-A structure states its program by four operations, in a subclass of `Program`. From them come the solver
+A structure states its program in a subclass of `Program`, by four operations (`costs`, `divergences`,
+`separate` and `price`), a `start`, and checks of actions and alternatives. From them come the solver
 (`cutting`), the check (`certificate`) and the policy OSSB. `cascade` and `graphs/program` are short examples.
 """
 
@@ -33,6 +34,16 @@ class Alternatives(NamedTuple):
 
     items: Batch
     shifts: Floats
+
+    @classmethod
+    def of_rows(cls, shifts: Floats) -> "Alternatives":
+        """Return the alternatives that have these rows of shifts, with a column for each item."""
+        moved = shifts != 0
+        return cls(Batch.sized(moved.sum(axis=1), moved.nonzero()[1]), shifts[moved])
+
+    def rows(self, n_items: int) -> Floats:
+        """Return a row of shifts for each alternative."""
+        return np.asarray(self.items.matrix(n_items, self.shifts).toarray())
 
     def take(self, chosen: Any) -> "Alternatives":
         """Return the chosen alternatives."""
@@ -79,6 +90,7 @@ class Pricing(NamedTuple):
 
 
 NO_ALTERNATIVES = Alternatives(Batch.of(), np.zeros(0))
+NO_PLAYS = Primal(Batch.of(), np.zeros(0))
 
 
 class Program(ABC):
@@ -211,6 +223,11 @@ class Program(ABC):
         )
 
     @property
+    def counts_regret(self) -> bool:
+        """Whether an action costs its gap, and not 1."""
+        return self.unit == Program.unit
+
+    @property
     def room(self) -> float | None:
         """How near a rival is to gaining or losing all its alternatives, if that is known."""
         return None
@@ -224,6 +241,19 @@ class Program(ABC):
     def best_action(self) -> Ints:
         """An optimal action. By default, the arm with the best mean."""
         return np.array([self.means.argmin() if self.structure.minimize else self.means.argmax()])
+
+
+class ItemSamples(Program):
+    """The program of T*, where an action is one sample of an item. Put it first among the base classes."""
+
+    name, unit = "samples", "samples per kl(δ, 1 − δ)"
+
+    def costs(self, actions: Batch) -> Floats:
+        return np.ones(len(actions))
+
+    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
+        counts = primal.actions.totals(primal.rates, len(self.means))
+        return {"best_action": self.best_action, "proportions": counts / (counts.sum() or 1.0)}
 
 
 P = TypeVar("P", bound=type[Program])

@@ -77,6 +77,13 @@ def demand(holds: object, failure: str) -> None:
         raise CertificateError(f"The certificate fails: {failure}.")
 
 
+def demand_actions(lists: Batch, actions: Any) -> None:
+    """Raise a `CertificateError` unless each list of items is in the set of ``actions``."""
+    for items in lists:
+        if items not in actions:
+            demand(False, f"{items.tolist()} is not an action")
+
+
 def _encode(value: Any) -> Any:
     if isinstance(value, Certificate):
         return value.to_dict()

@@ -11,7 +11,7 @@ from ..batch import Batch
 from ..cutting import offer_dual
 from ..listing import few_actions
 from ..program import Dual, Pricing, Primal, register_program
-from ..proof import demand
+from ..proof import demand_actions
 from ..tracker import Tracker
 from .program import SampleProgram
 
@@ -71,7 +71,7 @@ class ActionSampleProgram(SampleProgram):
         return Batch.of(found)
 
     def check_actions(self, actions: Batch) -> None:
-        demand(all(action in self.structure.actions for action in actions), "it plays what is no action")
+        demand_actions(actions, self.structure.actions)
 
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
         if not self.can_lose():

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,16 @@ from ...oracles.exploration.rows import with_rivals, with_room
 from ...oracles.sets.exchange_graph import exchanges
 from ..batch import Batch
 from ..items import UNSEEN, RivalProgram
-from ..program import NO_ALTERNATIVES, Alternatives, Dual, Primal, Separation, register_program
+from ..program import (
+    NO_ALTERNATIVES,
+    NO_PLAYS,
+    Alternatives,
+    Dual,
+    ItemSamples,
+    Primal,
+    Separation,
+    register_program,
+)
 from ..proof import demand
 from ..semibandit.cycles import Cycles, near_ties, suits_cycles
 from ..semibandit.gaps import Optimum
@@ -31,11 +39,9 @@ _MOST_STALLS = 3  # The ascent often recovers from one, and on a large set cutti
 
 
 @register_program(SemiBanditStructure)
-class SampleProgram(RivalProgram):
+class SampleProgram(ItemSamples, RivalProgram):
     """A rival is named by the items on which it differs from the best action. Their means move both ways."""
 
-    name = "samples"
-    unit = "samples per kl(δ, 1 − δ)"
     independent_items = False  # No two samples share a round.
     structure: SemiBanditStructure
 
@@ -55,9 +61,6 @@ class SampleProgram(RivalProgram):
         first_guess(self.search, self.guesses)
         if (self.gaps <= TIE * self.optimum.resolution).any():
             self.obstacle = "several actions are best"
-
-    def costs(self, actions: Batch) -> Floats:
-        return np.ones(len(actions))
 
     def start(self) -> Primal:
         """Return 2 w σ²/gap² for each item. That suffices, since exchanges of at most w items do."""
@@ -92,7 +95,7 @@ class SampleProgram(RivalProgram):
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
         """Dual ascent on the rivals found so far. If it stalls, cutting planes take over."""
         if not self.can_lose():
-            tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
+            tracker.offer_upper(0.0, NO_PLAYS)
             return True
         start = self.start()
         tracker.offer_upper(start.rates.sum(), start)
@@ -123,10 +126,6 @@ class SampleProgram(RivalProgram):
                 self.method = "cutting planes"
                 return False
         return True
-
-    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
-        counts = primal.actions.totals(primal.rates, len(self.means))
-        return {"best_action": self.best_action, "proportions": counts / (counts.sum() or 1.0)}
 
     @property
     def best_action(self) -> Ints:

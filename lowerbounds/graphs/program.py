@@ -19,7 +19,7 @@ from ...oracles.evidence import new_evidence, place_all, variances_within
 from ..batch import Batch
 from ..cutting import offer_dual, offer_primal
 from ..items import UNSEEN, RivalProgram
-from ..program import Dual, Primal, Separation, register_program
+from ..program import NO_PLAYS, Dual, Primal, Separation, register_program
 from ..proof import demand
 from ..tracker import Tracker
 from .checks import AIM
@@ -54,7 +54,7 @@ class GraphProgram(RivalProgram):
         hidden = np.flatnonzero(self.optimal & ~free)
         unbeatable = means[self.best] == structure.mean_range[sign > 0] and free[self.optimal].any()
         self.tied = bool(self.optimal.sum() > 1 and len(hidden) and not unbeatable)
-        needed = self.separate(Primal(Batch.of(), np.zeros(0))).alternatives.items.entries
+        needed = self.separate(NO_PLAYS).alternatives.items.entries
         self.unseen = hidden if self.tied else np.intersect1d(graph.unseen, needed)
         if len(self.unseen):
             reason = "it is tied for best, and no best arm shows it" if self.tied else "no arm shows it"

@@ -22,18 +22,19 @@ from ...envs.semibandit import SemiBanditStructure
 from ...oracles.backends import is_back_end
 from ..batch import Batch, sums
 from ..exploration.actions import ActionSampleProgram
-from ..exploration.program import SampleProgram
 from ..program import (
     NO_ALTERNATIVES,
+    NO_PLAYS,
     Alternatives,
     Dual,
+    ItemSamples,
     Pricing,
     Primal,
     Program,
     Separation,
     register_program,
 )
-from ..proof import AGREEMENT, demand
+from ..proof import AGREEMENT, demand, demand_actions
 from ..tracker import Tracker
 from .design import RANK, Design, Rows, design_of, divergences, lengths, listed, triangle, whitened
 from .interior import interior_point, whitener
@@ -126,10 +127,10 @@ class LinearProgram(Program):
         cost = float(self.costs(primal.actions) @ primal.rates)
         found = self.hardest(self.whitener(primal), level if cost else math.inf)
         floor = found.floor if cost or found.floor == math.inf else 0.0
-        return Separation(_alternatives(found.shifts[self._confusing(found.shifts)]), floor)
+        return Separation(Alternatives.of_rows(found.shifts[self._confusing(found.shifts)]), floor)
 
     def price(self, dual: Dual) -> Pricing:
-        ratios = self.loads(self._dense(dual.alternatives), dual.weights)
+        ratios = self.loads(dual.alternatives.rows(len(self.means)), dual.weights)
         dearest = np.argsort(-ratios, kind="stable")[:_AT_ONCE]
         return Pricing(self.design.actions.take(dearest[ratios[dearest] > 1]), float(ratios.max(initial=1.0)))
 
@@ -137,10 +138,12 @@ class LinearProgram(Program):
         if self.structure.arms:
             super().check_actions(actions)
         else:
-            demand(all(action in self.structure.actions for action in actions), "it plays what is no action")
+            demand_actions(actions, self.structure.actions)
 
     def check_alternatives(self, alternatives: Alternatives) -> None:
-        demand(self._confusing(self._dense(alternatives)).all(), "an alternative is not a confusing one")
+        demand(
+            self._confusing(alternatives.rows(len(self.means))).all(), "an alternative is not a confusing one"
+        )
 
     def whitener(self, primal: Primal) -> Floats:
         """Return a matrix R with R Rᵀ = H⁻¹, in the coordinates of the program's ``space``."""
@@ -242,15 +245,12 @@ class LinearProgram(Program):
         traces, costs = self.space.rows.traces(moves, len(self.gaps)), self.action_costs
         return np.divide(traces, costs, out=np.zeros_like(traces), where=costs > 0)
 
-    def _dense(self, alternatives: Alternatives) -> Floats:
-        return np.asarray(alternatives.items.matrix(len(self.means), alternatives.shifts).toarray())
-
     def shortcut(self, tracker: Tracker, method: str, solver: str, earlier: Tracker | None) -> bool:
         """Solve on some of the actions and rivals, and add those that the solution shows to be missing."""
         plays = self.space.spanning
         found = self._offer_rates(tracker, plays, 1 / self.action_costs[plays]) if len(self.rivals) else None
         if found is None or found.floor == math.inf:
-            tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
+            tracker.offer_upper(0.0, NO_PLAYS)
             return True
         if is_back_end(solver):
             self.method = Program.method
@@ -269,7 +269,7 @@ class LinearProgram(Program):
             if (valid := self._confusing(binding.shifts)).any():
                 loads = self.loads(binding.shifts[valid], weights[valid])
                 weights = weights[valid] / loads.max()
-                tracker.offer_lower(weights.sum(), Dual(_alternatives(binding.shifts[valid]), weights))
+                tracker.offer_lower(weights.sum(), Dual(Alternatives.of_rows(binding.shifts[valid]), weights))
             tracker.record()
             stalled = 0 if tracker.width < 0.99 * before else stalled + 1
         return not self.structure.has_range
@@ -324,10 +324,10 @@ class LinearProgram(Program):
         """A binding rival has the evidence Δ²/(2 yᵀH⁻¹y) = 1, whose derivative in the means is −2y/Δ."""
         slopes = np.zeros(len(self.means))
         if len(dual.weights):
-            numbers = self._shares(self._dense(dual.alternatives)).argmax(axis=0)
+            numbers = self._shares(dual.alternatives.rows(len(self.means))).argmax(axis=0)
             binding = self._against(np.unique(numbers), self.whitener(primal), math.inf)
             slopes += 2 * sums(numbers, dual.weights, len(self.rivals))[binding.numbers] @ binding.directions
-        if self.unit == Program.unit:
+        if self.counts_regret:
             slopes -= self.sign * primal.actions.totals(primal.rates, len(slopes))
             slopes[self.best_action] += self.sign * primal.rates.sum()
         span = self.design.span  # The means of linear arms cannot leave it.
@@ -374,16 +374,5 @@ class LinearSampleProgram(LinearProgram):
 
 
 @register_program(Linear)
-class LinearArmSampleProgram(LinearSampleProgram):
+class LinearArmSampleProgram(ItemSamples, LinearSampleProgram):
     """The program of T* on linear arms."""
-
-    name, unit = SampleProgram.name, SampleProgram.unit
-
-    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
-        counts = primal.actions.totals(primal.rates, len(self.means))
-        return {"best_action": self.best_action, "proportions": counts / (counts.sum() or 1.0)}
-
-
-def _alternatives(shifts: Floats) -> Alternatives:
-    moved = shifts != 0
-    return Alternatives(Batch.sized(moved.sum(axis=1), moved.nonzero()[1]), shifts[moved])

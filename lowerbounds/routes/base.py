@@ -14,7 +14,7 @@ from ...core.arrays import Floats, Ints
 from ...envs.semibandit import SemiBanditStructure
 from ..batch import Batch
 from ..items import RivalProgram
-from ..program import Alternatives, Dual, Primal, Program, Separation
+from ..program import NO_PLAYS, Alternatives, Dual, Primal, Program, Separation
 from ..proof import amounts, demand
 from ..result import relative_width
 from ..semibandit.gaps import Optimum
@@ -131,7 +131,7 @@ class RoadProgram(RivalProgram):
         if not len(found.gaps):
             found, floor = search.exact(search.unseen, 1.0, found)
             if floor >= 1:
-                tracker.offer_upper(0.0, Primal(Batch.of(), np.zeros(0)))
+                tracker.offer_upper(0.0, NO_PLAYS)
         return found
 
     def offer_upper(self, master: Master, tracker: Tracker, iteration: int) -> float:

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from ...core.arrays import Floats
 from ...envs.semibandit import SemiBanditStructure
 from ..batch import Batch
 from ..exploration.program import SampleProgram
-from ..program import Dual, Pricing, Primal, register_program
-from ..proof import demand
+from ..program import Dual, ItemSamples, Pricing, Primal, register_program
+from ..proof import demand_actions
 from ..tracker import Tracker
 from .base import RoadProgram
 from .generation import roughly_feasible, settle
@@ -45,11 +44,11 @@ class SampleMaster(Master):
 
 
 @register_program(SemiBanditStructure)
-class RouteSampleProgram(RoadProgram):
+class RouteSampleProgram(ItemSamples, RoadProgram):
     """The same program as `SampleProgram`. A rival is named by the links where it differs from the best."""
 
     name, special_case_of, general_class = "route-samples", "samples", SampleProgram
-    unit, independent_items = SampleProgram.unit, SampleProgram.independent_items
+    independent_items = SampleProgram.independent_items
 
     def __init__(self, structure: SemiBanditStructure, means: Floats, lift: float = 0.0) -> None:
         super().__init__(structure, means, lift)
@@ -65,9 +64,6 @@ class RouteSampleProgram(RoadProgram):
                 self.obstacle = "several actions are best"
                 break
 
-    def costs(self, actions: Batch) -> Floats:
-        return np.ones(len(actions))
-
     def start(self) -> Primal:
         return self.general.start()  # type: ignore[no-any-return]
 
@@ -77,7 +73,7 @@ class RouteSampleProgram(RoadProgram):
 
     def checked_gaps(self, rivals: Batch) -> Floats:
         routes = Batch.of(np.setxor1d(self.best_action, items) for items in rivals)
-        demand(all(route in self.structure.actions for route in routes), "a rival is not an action")
+        demand_actions(routes, self.structure.actions)
         return self.network.gaps(routes)
 
     def named(self, rivals: Rivals) -> Batch:
@@ -94,7 +90,3 @@ class RouteSampleProgram(RoadProgram):
             tracker.offer_lower(dual.weights.sum(), dual)
             accuracy = min(accuracy, self.offer_upper(master, tracker, iteration))
             yield True
-
-    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
-        counts = self.observations(primal)
-        return {"best_action": self.best_action, "proportions": counts / (counts.sum() or 1.0)}

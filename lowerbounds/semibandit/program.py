@@ -11,7 +11,7 @@ from ...oracles.backends import has_cone_duals, is_back_end
 from ..batch import Batch
 from ..items import RivalProgram
 from ..program import Dual, Pricing, Primal, Separation, register_program
-from ..proof import demand
+from ..proof import demand_actions
 from ..tracker import Tracker
 from .bounds import Bounds
 from .caratheodory import fewest
@@ -77,9 +77,7 @@ class SemiBanditProgram(RivalProgram):
         return Pricing(feasible_prices(gaps, prices, gaps.unit_counts, most=len(gaps))[1].items, factor)
 
     def check_actions(self, actions: Batch) -> None:
-        for action in actions:
-            if action not in self.structure.actions:
-                demand(False, f"{action.tolist()} is not an action")
+        demand_actions(actions, self.structure.actions)
 
     def checked_gaps(self, rivals: Batch) -> Floats:
         self.check_actions(rivals)

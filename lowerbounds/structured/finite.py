@@ -12,7 +12,7 @@ from ...core.families import divergences
 from ...envs.means.finite import FiniteSet
 from ...oracles.regions.search import rounding
 from ..program import Alternatives, Dual, Primal, Separation, register_program
-from .program import StructuredProgram, StructuredSamples, sparse_rows
+from .program import StructuredProgram, StructuredSamples
 
 
 class FixedAlternatives(StructuredProgram):
@@ -31,7 +31,7 @@ class FixedAlternatives(StructuredProgram):
         table = divergences(self.family, means, shifts.ravel()).reshape(shifts.shape)
         # Any allocation that shows an infinite divergence rules its alternative out.
         finite = np.isfinite(table).all(axis=1)
-        return sparse_rows(shifts[finite]), table[finite]
+        return Alternatives.of_rows(shifts[finite]), table[finite]
 
     def padded(self, primal: Primal) -> Primal:
         return primal

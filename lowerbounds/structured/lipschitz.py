@@ -12,7 +12,7 @@ from ...core.jit import jit
 from ...envs.means.lipschitz import Lipschitz
 from ..program import Alternatives, Primal, Separation, register_program
 from .finite import FixedAlternatives
-from .program import StructuredProgram, StructuredSamples, sparse_rows
+from .program import StructuredProgram, StructuredSamples
 
 
 class KnownWinners(StructuredProgram):
@@ -87,7 +87,7 @@ class LipschitzSamples(StructuredSamples, KnownWinners):
         distances, weights = self.structure.means_set.distances, self.weights(primal)
         rises, caps = self.gaps - distances[self.winners], self.gaps + distances[self.best]
         shifts, floors = _meetings(self.family, self.means, self.sign, weights, rises, caps)
-        return Separation(sparse_rows(shifts), float(floors.min(initial=math.inf)))
+        return Separation(Alternatives.of_rows(shifts), float(floors.min(initial=math.inf)))
 
 
 @jit

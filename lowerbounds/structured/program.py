@@ -21,7 +21,7 @@ from ...oracles.regions.region import Region
 from ...oracles.regions.search import Membership, cheapest_in, room_in, rounding
 from ..batch import Batch, sums
 from ..items import ItemProgram
-from ..program import Alternatives, Dual, Primal, Separation, register_program
+from ..program import Alternatives, Dual, ItemSamples, Primal, Separation, register_program
 from ..proof import demand
 
 WIN = 1e-7
@@ -31,12 +31,6 @@ _PADDING = 1e-7  # This share of the cost is spread over all actions, so that no
 _SAFETY = 1 - 1e-7  # A later check repeats the search, and its floor may differ in the last digits.
 _GRID = 2.0**23  # Weights are rounded to so many values for each factor of 2.
 _MOST_PIECES = 1000
-
-
-def sparse_rows(shifts: Floats) -> Alternatives:
-    """Return the alternatives that have these rows of shifts."""
-    rows, items = np.nonzero(shifts)
-    return Alternatives(Batch.sized(np.bincount(rows, minlength=len(shifts)), items), shifts[rows, items])
 
 
 @register_program(StructuredBanditStructure)
@@ -61,7 +55,7 @@ class StructuredProgram(ItemProgram):
         self.best, self.rivals = int(values.argmax()), np.flatnonzero(self.gaps)
         self.movable = structure.dispersions > 0
         """An arm without noise gives its mean away at once."""
-        if self.name == "regret":
+        if self.counts_regret:
             self.movable[actions.take(self.gaps == 0).entries] = False
         self.low, self.high = ((end - self.means) * 1.0 for end in structure.mean_range)
         self.low[~self.movable] = self.high[~self.movable] = 0.0
@@ -181,7 +175,7 @@ class StructuredProgram(ItemProgram):
                 if cheapest.cost < math.inf and self.confuses(cheapest.shifts):
                     found.append(cheapest.shifts)
         floor = floor * (_SAFETY if level > 1 else 1.0) if shown or floor == math.inf else 0.0
-        return Separation(sparse_rows(np.reshape(found, (len(found), len(weights)))), floor)
+        return Separation(Alternatives.of_rows(np.reshape(found, (len(found), len(weights)))), floor)
 
     @cached_property
     def _start_cost(self) -> float:
@@ -203,7 +197,7 @@ class StructuredProgram(ItemProgram):
         )
 
     def check_alternatives(self, alternatives: Alternatives) -> None:
-        for shifts in alternatives.items.matrix(len(self.means), alternatives.shifts).toarray():
+        for shifts in alternatives.rows(len(self.means)):
             demand(((self.low <= shifts) & (shifts <= self.high)).all(), "a mean is shifted out of its range")
             means, near = self.means + shifts, ~self.far | (shifts != 0)
             reason = self.means_set.violation(means, 2 * (rounding(means[near]) + rounding(self.means[near])))
@@ -222,7 +216,7 @@ class StructuredProgram(ItemProgram):
         (lists, _), counts = dual.alternatives, primal.actions.totals(primal.rates, len(self.means))
         slopes = lists.spread(dual.weights) * counts[lists.entries] * self.slopes(dual.alternatives)[0]
         evidence = sums(lists.entries, slopes, len(counts))
-        if self.name == "samples":
+        if not self.counts_regret:
             return -evidence
         return self.gap_slopes(*primal) - evidence - dual.weights @ self.pin_slopes(primal, dual.alternatives)
 
@@ -232,9 +226,7 @@ class StructuredProgram(ItemProgram):
             np.zeros((len(alternatives.items), len(self.means))),
             self.weights(self.padded(primal)),
         )
-        for row, shifts in zip(
-            result, alternatives.items.matrix(len(self.means), alternatives.shifts).toarray()
-        ):
+        for row, shifts in zip(result, alternatives.rows(len(self.means))):
             # A rival may bind in several places, so the search stays near this one.
             near, wins, found = np.abs(shifts).max() / 5, self.wins(shifts), []
             for member, rival, piece in self.pieces:
@@ -250,11 +242,8 @@ class StructuredProgram(ItemProgram):
 
 
 @register_program(StructuredBanditStructure)
-class StructuredSamples(StructuredProgram):
+class StructuredSamples(ItemSamples, StructuredProgram):
     """T*: every mean may move, and a sample of any item costs 1."""
-
-    name = "samples"
-    unit = "samples per kl(δ, 1 − δ)"
 
     def __init__(self, structure: Any, means: Floats, lift: float = 0.0) -> None:
         super().__init__(structure, means, lift)
@@ -268,15 +257,8 @@ class StructuredSamples(StructuredProgram):
             raise InputError("T* is not defined for a structured bandit in which several arms are best.")
         return program
 
-    def costs(self, actions: Batch) -> Floats:
-        return np.ones(len(actions))
-
     @cached_property
     def _start(self) -> Primal:
         items = np.flatnonzero(self.movable) if len(self.rivals) else self.rivals
         gaps = np.maximum(self.gaps[items] if self.structure.arms else 0.0 * items, self.least_gap)
         return Primal(Batch.singles(items), 8 * self._variances(items, gaps) / gaps**2)
-
-    def details(self, primal: Primal, dual: Dual, width: float) -> dict[str, Any]:
-        counts = primal.actions.totals(primal.rates, len(self.means))
-        return {"best_action": self.best_action, "proportions": counts / (counts.sum() or 1.0)}

@@ -9,9 +9,9 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.families import divergences
 from ...envs.means.multimodal import Multimodal
-from ..program import Primal, Separation, register_program
+from ..program import Alternatives, Primal, Separation, register_program
 from .lipschitz import KnownWinners
-from .program import StructuredSamples, sparse_rows
+from .program import StructuredSamples
 
 
 @register_program(Multimodal)
@@ -49,7 +49,7 @@ class UnimodalProgram(KnownWinners):
                 while (arm := before[arm]) >= 0:
                     row[arm] = self.sign * self.gaps[arm]
         shifts[np.arange(len(rivals)), rivals] = self.sign * (self.gaps[rivals] + self.lift)
-        alternatives = sparse_rows(shifts)
+        alternatives = Alternatives.of_rows(shifts)
         evidence = primal.rates @ self.divergences(primal.actions, alternatives)
         return Separation(alternatives, float(evidence.min(initial=math.inf)))
 
@@ -77,7 +77,7 @@ class UnimodalSamples(StructuredSamples, UnimodalProgram):
         falls = falls.clip(1e-12 * gaps, (1 - 1e-12) * gaps)
         shifts = np.zeros((len(rivals), len(weights)))
         shifts[np.arange(len(rivals)), rivals], shifts[:, self.best] = gaps - falls, -falls
-        alternatives = sparse_rows(self.sign * shifts)
+        alternatives = Alternatives.of_rows(self.sign * shifts)
         evidence = primal.rates @ self.divergences(primal.actions, alternatives)
         # If the best arm falls below a third one, that one is cheaper, and the means may not be unimodal.
         kept = (
