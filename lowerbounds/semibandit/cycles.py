@@ -160,7 +160,6 @@ def _sweep(
     shared: Floats,
     least: float,
     margin: float,
-    most: int,
     unsettled: Bools,
 ) -> tuple[list[int], list[int], list[float]]:
     """Settle the ranks ``turns``. The first ones try the table for their ``tops`` and ``shared`` λ."""
@@ -195,8 +194,6 @@ def _sweep(
                 lengths.append(size)
                 for j in range(size):
                     entries.append(held[j])
-                if len(plays) == most:
-                    return lengths, entries, plays
         unsettled[rank] = outcome != _SETTLED
     return lengths, entries, plays
 
@@ -220,13 +217,7 @@ class Cycles:
         self.roots = np.argsort(ranks)[-len(smallest) :].copy()
 
     def violated(
-        self,
-        counts: Floats,
-        multipliers: Floats,
-        own: Floats,
-        margin: float,
-        most: int = -1,
-        skipped: int = 0,
+        self, counts: Floats, multipliers: Floats, own: Floats, margin: float, skipped: int = 0
     ) -> tuple[Batch, Floats, Bools]:
         """Top up ``counts`` like `violated_rivals`. Return the cycles, their plays, and what is unsettled.
 
@@ -257,9 +248,7 @@ class Cycles:
         (banded, tops, shared), unsettled = self._bands(own, n_nodes), np.ones(len(counts), np.bool_)
         turns, least = np.append(banded, np.arange(len(counts))), self.smallest[0] / 4
         unsettled[:skipped] = False
-        lengths, entries, plays = _sweep(
-            search, self.roots, turns, tops, shared, least, margin, most, unsettled
-        )
+        lengths, entries, plays = _sweep(search, self.roots, turns, tops, shared, least, margin, unsettled)
         unsettled[:skipped] = True
         return Batch.sized(lengths, entries), np.array(plays), unsettled
 

@@ -136,9 +136,9 @@ def _settle(search: RivalSearch, root: int) -> int:
 
 @jit
 def _sweep(
-    search: RivalSearch, wanted: Bools, margin: float, most: int, patience: float
+    search: RivalSearch, wanted: Bools, margin: float, patience: float
 ) -> tuple[list[int], list[int], list[float]]:
-    """Top up violated rivals until none is left or ``most`` are found. Return them and their plays.
+    """Top up violated rivals until none is left. Return them and their plays.
 
     Only the ``wanted`` ranks' parts are searched. They stay marked if ``patience`` branchings do not suffice.
     """
@@ -163,8 +163,6 @@ def _sweep(
                     lengths.append(search.lengths[_LATEST])
                     for j in range(lengths[-1]):
                         entries.append(search.actions[_LATEST, j])
-                    if len(plays) == most:
-                        return lengths, entries, plays
             if outcome == _OPEN:
                 _branch(search, depth + 1, waiting)
                 left -= 1
@@ -185,13 +183,12 @@ def violated_rivals(
     counts: Floats,
     *,
     margin: float = 1e-6,
-    most: int = -1,
     multipliers: Floats | None = None,
     patience: float = math.inf,
 ) -> Violated:
     """Return violated rivals, and plays of them which, added to positive ``counts``, leave none violated.
 
-    Each is topped up to an evidence of about ``1 + margin``. With ``most=1`` this only tests ``counts``.
+    Each is topped up to an evidence of about ``1 + margin``.
     ``multipliers`` carries the values of λ from one search to the next; start it at half the smallest gaps.
     A part of the set is left unfinished after ``patience`` branchings.
     """
@@ -206,10 +203,8 @@ def violated_rivals(
         )
         own = 1 / gaps.tangents(gaps.witnesses, counts).multipliers
         skipped = near_ties(gaps.smallest, gaps.optimum.scale)
-        ranks, added, wanted = finder.violated(counts, multipliers, own, margin, most, skipped)
+        ranks, added, wanted = finder.violated(counts, multipliers, own, margin, skipped)
         cycles = gaps.cheapest(ranks)
-        if len(added) == most:
-            return Violated(cycles, added, False)
     fixed = np.where(gaps.ranks >= 0, OUT, FREE).astype(np.int8)
     size = gaps.actions.size
     search = RivalSearch(
@@ -229,6 +224,6 @@ def violated_rivals(
         np.zeros(size + 1, np.int64),
         np.zeros(len(fixed), np.int64),
     )
-    lengths, entries, plays = _sweep(search, wanted, margin, most - len(added), float(patience))
+    lengths, entries, plays = _sweep(search, wanted, margin, float(patience))
     rivals = cycles.join(gaps.listed(Batch.sized(lengths, entries)))
     return Violated(rivals, np.append(added, plays), not wanted.any())
