@@ -264,9 +264,9 @@ def _(means_set: Multimodal, structure: Any, arms: Arms) -> Any:
 def _(means_set: Linear, structure: Any, arms: Arms) -> Any:
     if arms.kind != GAUSSIAN or means_set.radius is not None:
         return None
-    regression, features = total_fit(structure)
-    room = np.zeros(features.T.shape), *np.zeros((2, len(features)))
-    return LinearFormula(regression, float(regression.upper[0, 0]), features, *room)
+    fit = total_fit(structure)
+    room = np.zeros(fit.features.T.shape), *np.zeros((2, len(fit.features)))
+    return LinearFormula(fit.regression, fit.flat, fit.features, *room)
 
 
 @formula_of.register
