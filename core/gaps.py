@@ -13,7 +13,7 @@ def least_resolution(resolution: Floats, best: Ints) -> Floats:
 
     An item's resolution is its noise level times `NOISE_SHARE`.
     """
-    return np.minimum(resolution, resolution[best].min(initial=np.inf))
+    return np.asarray(np.minimum(resolution, resolution[best].min(initial=np.inf)))
 
 
 def gaps_of(values: Floats, resolution: Floats | None = None) -> Floats:

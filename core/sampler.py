@@ -88,4 +88,4 @@ def _poisson_variate(key: int, mean: float) -> float:
         count = np.floor((2 * a / edge + b) * u + mean + 0.43)
         log_hat = math.log(v * area / (a / edge**2 + b))
         if count >= 0 and log_hat <= count * math.log(mean) - mean - math.lgamma(count + 1):
-            return count
+            return float(count)

@@ -21,7 +21,7 @@ _LEAST_VARIANCE = 1e-12  # A sum without noise counts as one with this share of 
 _OUTLYING = 1e3
 
 
-def usual_noise(structure: Any) -> float:
+def typical_noise(structure: Any) -> float:
     """Return the scale of the noise: the largest sd in any action, but at most 1,000 times the median one."""
     sd = structure.sd[structure.actions.maybe_usable & (structure.sd > 0)]
     return float(min(sd.max(), _OUTLYING * np.quantile(sd, 0.5, method="lower"))) if len(sd) else 1.0
@@ -91,7 +91,7 @@ class SumStructure(Structure):
     @cached_property
     def least_variance(self) -> float:
         """What stands for the variance of a sum without noise."""
-        return _LEAST_VARIANCE * usual_noise(self) ** 2
+        return _LEAST_VARIANCE * typical_noise(self) ** 2
 
     def precisions(self, action: ArrayLike, items: Ints) -> Floats:
         if items.tolist() != [0]:

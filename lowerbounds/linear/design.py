@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core.arrays import TIE, Bools, Floats, Ints
-from ...envs.correlated import usual_noise
+from ...envs.correlated import typical_noise
 from ..batch import Batch, sums
 from ..listing import few_actions
 from ..program import Alternatives
@@ -64,7 +64,7 @@ def whitened(structure: Any, actions: Batch) -> tuple[Rows, Bools]:
     """
     n, covariance = structure.n_items, getattr(structure, "covariance", None)
     sd = structure.sd if covariance is None else np.sqrt(covariance.diagonal())
-    scales = np.where(sd > 0, sd, usual := usual_noise(structure))
+    scales = np.where(sd > 0, sd, usual := typical_noise(structure))
     if covariance is None:
         matrix = Batch.singles(actions.entries).matrix(n, 1 / scales[actions.entries])
         return Rows(matrix, actions.owners), sd[actions.entries] == 0

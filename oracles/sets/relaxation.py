@@ -228,4 +228,4 @@ def _search(lp: Relaxation, weights: Floats, fixed: Signs, floor: float, out: In
         item = stack[depth, 1]
         lower[item] = upper[item] = stack[depth, 2]
         trail[n_fixed], n_fixed = item, n_fixed + 1
-    return lp.fallback.call((weights, fixed, out))
+    return lp.fallback.call((weights, fixed, out))  # type: ignore[no-any-return]

@@ -59,7 +59,7 @@ def noise_of(summary: Summary, minimize: bool) -> Floats:
     spread = np.full(len(costs), spreads[-1] if spreads[-1:].any() else 1.0)
     if len(wide := np.flatnonzero(spreads[1:]) + 1):  # One item, or some that all agree, show no spread.
         spread[ranked] = np.minimum(spreads[-1], _WIDEST * spreads[np.maximum(n - 1, wide[0])])
-    return np.sqrt((summary.squares + _PRIOR_WEIGHT * spread) / (freedom + _PRIOR_WEIGHT))
+    return np.asarray(np.sqrt((summary.squares + _PRIOR_WEIGHT * spread) / (freedom + _PRIOR_WEIGHT)))
 
 
 def stand_ins(summary: Summary, support: tuple[float, float]) -> Iterator[tuple[Ints, Floats]]:

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.arrays import TYPED_PRECISION, Floats, Ints
 from ...core.frozen import edited
 from ...core.jit import compiled
-from ...envs.correlated import usual_noise
+from ...envs.correlated import typical_noise
 from ...envs.problem import Feedback
 from ...lowerbounds.linear.design import shows_sums
 from ...oracles.kernels.cholesky import add_outer, factorise, unwind
@@ -69,7 +69,7 @@ class TotalFit(NamedTuple):
 
     def stretch(self) -> float:
         """Return by what factor a flat prior must widen, where the outcomes dwarf their noise."""
-        return max(_BEYOND * self.least[0] * self.flat, 1.0)  # type: ignore[no-any-return]
+        return max(_BEYOND * self.least[0] * self.flat, 1.0)
 
     def is_unseen(self, variance: float) -> bool:
         """Return whether a variance is mostly that of the flat prior."""
@@ -139,7 +139,7 @@ def covariance_of(structure: Any) -> Floats:
 
 
 def _regression(structure: Any, size: int, ridge: float | None) -> Regression:
-    root = 1 / (_VAGUE * usual_noise(structure)) if ridge is None else math.sqrt(ridge)
+    root = 1 / (_VAGUE * typical_noise(structure)) if ridge is None else math.sqrt(ridge)
     return Regression(root * np.eye(size + 1), np.zeros(size + 1), np.zeros(size))
 
 
@@ -162,7 +162,7 @@ def with_noise(structure: Any) -> Any:
     if is_linear(structure):
         return structure
     sd = structure.sd
-    extra = 2 * TYPED_PRECISION * np.where(sd > 0, sd, TYPED_PRECISION**0.5 * usual_noise(structure)) ** 2
+    extra = 2 * TYPED_PRECISION * np.where(sd > 0, sd, TYPED_PRECISION**0.5 * typical_noise(structure)) ** 2
     with edited(structure) as result:
         result.covariance = covariance_of(structure) + np.diag(extra)
     return result
