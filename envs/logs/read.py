@@ -21,7 +21,7 @@ COST_NAMES = ("cost", "loss", "delay", "latency", "rtt", "traveltime", "response
 MOST_LOG_BYTES = 2**30
 """The largest log as text. Ten million rows with dates and propensities in full take two thirds of it."""
 
-_USUAL_NAMES = {
+_COLUMN_NAMES = {
     "item": ("item", "itemid", "arm", "armid", "action", "edge", "link"),
     "outcome": ("outcome", "reward", "click", "clicked", *COST_NAMES),
     "time": ("time", "timestamp", "datetime", "date"),
@@ -105,7 +105,7 @@ def _roles(header: list[str], given: dict[str, Any]) -> dict[str, list[int]]:
     roles = {role: [column_number(header, name) for name in _listed(names)] for role, names in given.items()}
     for role in (role for role, names in given.items() if names is None):
         taken = {k for columns in roles.values() for k in columns}
-        found = [k for k, name in enumerate(header) if plain(name) in _USUAL_NAMES[role] and k not in taken]
+        found = [k for k, name in enumerate(header) if plain(name) in _COLUMN_NAMES[role] and k not in taken]
         if len(found) > 1:
             both = ", or both if they are a day and a time of day" * (role == "time")
             raise InputError(
@@ -137,10 +137,10 @@ def _read_sheet(
         rows = (
             row
             for row in sheet.rows
-            if _has_usual(row, "outcome") and (_has_usual(row, "item") or named_ends(row))
+            if _has_column(row, "outcome") and (_has_column(row, "item") or named_ends(row))
         )
         names = next(rows, [])
-        sheet.restore_header(lambda row: not names and _has_usual(row, "outcome"))
+        sheet.restore_header(lambda row: not names and _has_column(row, "outcome"))
     sheet.find_header(names)
     roles = _roles(header := sheet.rows[0], given)
     wanted, times = sorted(set().union(*roles.values())), roles.get("time", [])
@@ -149,8 +149,8 @@ def _read_sheet(
     return frame, header, roles
 
 
-def _has_usual(row: list[str], role: str) -> bool:
-    return any(plain(cell) in _USUAL_NAMES[role] for cell in row)
+def _has_column(row: list[str], role: str) -> bool:
+    return any(plain(cell) in _COLUMN_NAMES[role] for cell in row)
 
 
 def _read_parquet(path: Any, given: dict[str, Any]) -> tuple[Any, list[str], dict[str, list[int]]]:

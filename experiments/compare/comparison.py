@@ -24,7 +24,7 @@ from ..storage.fingerprint import own_code
 from ..storage.store import describe_policy, describe_problem
 from ..tables import Tabular, render, with_error
 from ..workers import active_client, release
-from .suite import SIZES, Instance, standard_instances, usual_baselines
+from .suite import SIZES, Instance, default_baselines, standard_instances
 from .verdicts import RANDOM, Verdict, verdict
 
 _RUNS_FOLDER, _LEAST_RUNS, _LEAST_ROUNDS = "runs", 5, 100
@@ -123,7 +123,7 @@ def _trial(
     }
     if len(verdicts) == len(own):
         return Trial(name, instance.purpose, None, None, [], verdicts)
-    rivals = labelled(given or usual_baselines(problem) or RANDOM)
+    rivals = labelled(given or default_baselines(problem) or RANDOM)
     for label, policy in (rivals | labelled(RANDOM)).items():
         if label not in results and not policy.misfit(structure):
             results[label] = _simulate(problem, label, policy, **options)

@@ -94,7 +94,7 @@ def standard_instances(suite: str) -> dict[str, Instance]:
     }
 
 
-def usual_baselines(problem: Problem) -> list[str]:
+def default_baselines(problem: Problem) -> list[str]:
     """Return the usual policies for a kind of problem or, if it has none, the first three that fit."""
     structure, known = problem.structure, named_policies()
     for kind, names in _BASELINES:

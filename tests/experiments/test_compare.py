@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import numpy as np
 import polyarm as pa
 import pytest
-from polyarm.experiments.compare.suite import standard_instances, usual_baselines
+from polyarm.experiments.compare.suite import default_baselines, standard_instances
 from polyarm.experiments.compare.verdicts import stuck_runs
 from polyarm.experiments.rounds import default_checkpoints
 
@@ -105,10 +105,10 @@ def test_a_slow_learner_is_not_stuck_and_steady_exploration_is():
 
 def test_each_instance_has_baselines_that_are_made_for_it():
     problems = {name: each.problem for name, each in standard_instances("full").items()}
-    assert all(len(usual_baselines(problem)) == 3 for problem in problems.values())
+    assert all(len(default_baselines(problem)) == 3 for problem in problems.values())
     first = {"graph-star": "ts-n", "flipping": "cusum-ucb", "adversarial": "osmd", "k-max": "sdcb"}
     first |= {"correlated-3-of-8": "correlated-ts", "drifting-matching": "cd-cucb"}
-    assert {name: usual_baselines(pa.load(name))[0] for name in first} == first
+    assert {name: default_baselines(pa.load(name))[0] for name in first} == first
 
 
 def test_a_policy_that_explores_too_much_is_not_said_to_stop_learning():
