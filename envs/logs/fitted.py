@@ -125,8 +125,8 @@ def _thin_notes(actions: ActionSet, summary: Summary, family: str) -> list[str]:
     }
     if family == "bernoulli":
         treatments = {
-            "Only the outcome 0 for {}: each mean counts half a click more.": summary.averages == 0,
-            "Only the outcome 1 for {}: each mean counts half a miss more.": summary.averages == 1,
+            "Only the outcome 0 for {}: their means are set a little above 0.": summary.averages == 0,
+            "Only the outcome 1 for {}: their means are set a little below 1.": summary.averages == 1,
         }
     seen = {text: which & (summary.counts > 0) for text, which in treatments.items()}
     return [text.format(_named(actions, which)) for text, which in seen.items() if which.any()]

@@ -90,7 +90,7 @@ class Advice(Tabular):
         if best in self.actions and learners:
             parts.append(
                 "A fixed action never corrects itself. The best learner, "
-                f"{learners[0]}, {self._change(learners[0])}"
+                f"{learners[0]}, if started without the log, {self._change(learners[0])}"
             )
         return " ".join(parts)
 

@@ -74,7 +74,7 @@ def advise(
     rng, starts = policy_rng(seed, runs), piece_starts(log, min(_PIECES, log.n_rounds))
     ordered = log.times is not None or "round" in log.columns
     drift = ordered and drifts(fitted, piece_summaries(log, starts))
-    expected = plausible_means(fitted, _DRAWS, rng).mean(axis=0)
+    expected = plausible_means(fitted, _DRAWS, rng, expected=True).mean(axis=0)
     favourite = Fixed(action=fitted.with_means(expected, fitted.rewards.sd).best_action)
     chosen = labelled_on(
         fitted.actions, _candidates(fitted, favourite, drift) if policies is None else policies

@@ -10,23 +10,28 @@ _GRID = 200
 _FALSE_ALARM = 1e-3
 
 
-def plausible_means(fitted: Fitted, count: int, rng: np.random.Generator) -> Floats:
+def plausible_means(
+    fitted: Fitted, count: int, rng: np.random.Generator, *, expected: bool = False
+) -> Floats:
     """Return draws of the true means, one a row, from their posterior in a hierarchical model.
 
     Noise spreads averages further apart than the means are, which would overstate what can be learnt. So the
     means are taken to come from one normal or beta distribution, whose mean μ and standard deviation τ have
-    flat priors. A draw takes τ from a geometric grid, then μ, and then each item's mean.
+    flat priors. A draw takes τ from a geometric grid, then μ, and then each item's mean. With
+    ``expected``, that last step gives expectations, so that chance cannot rank an item above a better one.
     """
     seen, result = fitted.summary.counts > 0, np.tile(fitted.means, (count, 1))
     counts, averages = fitted.summary.counts[seen], fitted.summary.averages[seen]
     if fitted.rewards.family == "bernoulli":
-        result[:, seen] = _beta_draws(averages, counts, count, rng)
+        result[:, seen] = _beta_draws(averages, counts, count, rng, expected)
     elif (variances := fitted.rewards.variances[seen]).all():
-        result[:, seen] = _normal_draws(averages, variances / counts, count, rng)
+        result[:, seen] = _normal_draws(averages, variances / counts, count, rng, expected)
     return result.clip(*fitted.mean_range)
 
 
-def _normal_draws(averages: Floats, noise: Floats, count: int, rng: np.random.Generator) -> Floats:
+def _normal_draws(
+    averages: Floats, noise: Floats, count: int, rng: np.random.Generator, expected: bool
+) -> Floats:
     taus = np.geomspace(noise.min() / 1e4, 100 * (np.ptp(averages) ** 2 + noise.max()), _GRID)[:, None] ** 0.5
     weights = 1 / (taus**2 + noise)
     totals = weights.sum(axis=1, keepdims=True)
@@ -34,10 +39,13 @@ def _normal_draws(averages: Floats, noise: Floats, count: int, rng: np.random.Ge
     likelihoods = (np.log(weights) - weights * (averages - centres) ** 2) / 2
     k = _grid_points(likelihoods, taus, totals**-0.5, count, rng)
     centre, trust = rng.normal(centres[k], totals[k] ** -0.5), (taus**2 * weights)[k]
-    return np.asarray(rng.normal(centre + trust * (averages - centre), np.sqrt(trust * noise)))
+    means = centre + trust * (averages - centre)
+    return np.asarray(means if expected else rng.normal(means, np.sqrt(trust * noise)))
 
 
-def _beta_draws(averages: Floats, counts: Ints, count: int, rng: np.random.Generator) -> Floats:
+def _beta_draws(
+    averages: Floats, counts: Ints, count: int, rng: np.random.Generator, expected: bool
+) -> Floats:
     from scipy.special import betaln
 
     # The beta distribution is worth this many rows, and τ² = μ (1 - μ) / (strength + 1).
@@ -48,8 +56,8 @@ def _beta_draws(averages: Floats, counts: Ints, count: int, rng: np.random.Gener
     likelihoods = betaln(a + counts * averages, b + counts * (1 - averages)) - betaln(a, b)
     k = _grid_points(likelihoods, (strengths + 1) ** -0.5, (clicks + misses) ** -0.5, count, rng)
     centre = rng.beta(clicks[k], misses[k]).clip(TIE, 1 - TIE)
-    a, b = strengths[k] * centre, strengths[k] * (1 - centre)
-    return np.asarray(rng.beta(a + counts * averages, b + counts * (1 - averages)))
+    a, b = strengths[k] * centre + counts * averages, strengths[k] * (1 - centre) + counts * (1 - averages)
+    return np.asarray(a / (a + b) if expected else rng.beta(a, b))
 
 
 def _grid_points(

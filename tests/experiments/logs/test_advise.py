@@ -101,3 +101,12 @@ def test_the_command_on_routes(tmp_path, monkeypatch):
     assert report["policies"][1]["gain"] == pytest.approx(100 * (22 - 30), rel=0.05)
     advice = pa.advise(pa.read_log("log.csv", outcome="ms"), "always:s>t", horizon=10)
     assert "No actions were given" in str(advice)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_items_with_equal_clicks_the_favourite_was_shown_least(seed):
+    shown = [272, 279, 285, *[300] * 10]
+    rows = [(item, row < (4 if item < 3 else 1)) for item, n in enumerate(shown) for row in range(n)]
+    log = pa.read_log(pd.DataFrame(rows, columns=["item", "click"]))
+    advice = pa.advise(log, horizon=10, runs=20, seed=seed)
+    assert advice.actions["the favourite"] == "item 0"
