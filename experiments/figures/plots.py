@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -25,6 +26,7 @@ _WIDE_RATIO = 50
 
 _OWN_FIGURE, _INCHES = "polyarm", (6.0, 3.8)
 _LEGEND_POINTS, _BELOW_LABEL_INCHES = 9, 0.5
+_LETTER_WIDTH = 0.52  # as a share of the font's size
 _BANDS = {
     "mean": "mean of {:,} runs, with its 95% interval",
     "quantiles": "median of {:,} runs, with the middle 80%",
@@ -84,14 +86,19 @@ def _space_ticks(scale: Any) -> None:
 
 def _legend(ax: Any, labels: list[str], title: str | None) -> None:
     """Put the legend under the axis, where it hides nothing, if the figure makes room for it."""
+    from matplotlib import rcParams
     from matplotlib.transforms import ScaledTranslation
 
+    points = min(_LEGEND_POINTS, rcParams["font.size"])
+    if title:
+        letters = ax.bbox.width / ax.figure.dpi * 72 / (_LETTER_WIDTH * points)
+        title = textwrap.fill(title, max(int(letters), 20))
     figure, options = ax.get_figure(root=True), {"frameon": False, "title": title, "handlelength": 3}
-    options |= {"fontsize": _LEGEND_POINTS, "title_fontsize": _LEGEND_POINTS}
+    options |= {"fontsize": points, "title_fontsize": points}
     if figure.get_layout_engine() is None:
         ax.legend(**options)
         return
-    entry_inches = (0.52 * max(map(len, labels)) + 5) * _LEGEND_POINTS / 72
+    entry_inches = (_LETTER_WIDTH * max(map(len, labels)) + 5) * points / 72
     columns = int(np.clip(1.15 * ax.bbox.width / figure.dpi / entry_inches, 1, len(labels)))
     slanted = any(each.get_rotation() for each in ax.get_xticklabels())
     drop = ScaledTranslation(0, -_BELOW_LABEL_INCHES * (1 + 1.2 * slanted), figure.dpi_scale_trans)

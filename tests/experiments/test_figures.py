@@ -94,3 +94,13 @@ def test_labels_stay_text_in_latex_and_html():
     result = made_up({NASTY: [lambda t: 0.1234 * t, lambda t: 0.1334 * t]})
     assert rf"{expected} & 2 & 1,284 $\pm$ 50 &" in result.to_latex()
     assert "<i>" not in result._repr_html_()
+
+
+def test_the_legend_fits_a_figure_as_wide_as_a_column():
+    result = made_up({"a": [lambda t: 6 * np.log(t), lambda t: 10 * np.log(t)]})
+    figure, ax = plt.subplots(figsize=(3.3, 3.2), layout="constrained")
+    result.plot(pa.lower_bound(TWO), ax=ax)
+    figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert 0 <= legend.x0 < legend.x1 <= figure.bbox.x1
+    assert ax.bbox.width > figure.bbox.width / 2
