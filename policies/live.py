@@ -192,6 +192,9 @@ class Learner:
             if self.policy.forgets:
                 raise InputError(f"{self.policy.label} cannot tell noise from drift. Give it a number as sd.")
 
+    def __repr__(self) -> str:
+        return f"<Learner {self.policy.label}, {self.structure.n_items} items, {self.rounds:,} rounds>"
+
     def _adopt(self, state: Any, told: Structure) -> None:
         """Take on a state, and the structure that it was made for."""
         self._checked, self._told, self.sd = state, told, told.sd
@@ -234,7 +237,8 @@ class Learner:
         ----------
         exclude : list, optional
             The items that are down in this round: their labels or numbers, or a mask. A whole number is
-            always an item's number. If every action holds one of them, `NoFeasibleAction` is raised.
+            always an item's number, so give a numeric id as text. If every action holds one of them,
+            `NoFeasibleAction` is raised.
         time_limit : float, optional
             After so many seconds a search or a solver stops with its best action so far, and ``timed_out``
             is set. With none so far, the choice is `best_action` or, if that needs a search too, the last
@@ -279,7 +283,13 @@ class Learner:
         return action
 
     def _blocked(self, down: Ints) -> NoFeasibleAction:
-        items = item_list(down, "exclude", self.structure.n_choices).tolist()
+        largest, n_choices = down.max(initial=0), self.structure.n_choices
+        if largest >= n_choices and naming_of(self.structure).count([str(largest)]):
+            raise InputError(
+                f"exclude holds {largest}, but items are numbered from 0 to {n_choices - 1}. "
+                f"For the item with that id, pass the text '{largest}'."
+            )
+        items = item_list(down, "exclude", n_choices).tolist()
         return NoFeasibleAction(f"There is no feasible action without the items {reprlib.repr(items)}.")
 
     def _in_time(self, seconds: float, t: int, context: Any, down: Ints) -> Any:

@@ -144,3 +144,15 @@ def test_tables_of_pieces_and_of_availability_are_joined_by_name(family, tmp_pat
     )
     assert env.problem.means.tolist() == [[0.2, 0.1], [0.4, 0.3]]
     assert env.availability.tolist() == [[0.9, 0.5]]
+
+
+@pytest.mark.parametrize("first", [0, 1, 100])
+def test_a_learner_takes_the_numeric_ids_of_a_log_as_text(first):
+    log = pa.read_log(pd.DataFrame({"item": np.repeat(first + np.arange(3), 2), "click": [0, 1] * 3}))
+    learner = pa.Thompson().start(pa.fit(log).structure)
+    learner.warm_start(log)
+    assert repr(learner) == "<Learner thompson, 3 items, 6 rounds>"
+    assert learner.select(exclude=[str(first), str(first + 2)]).tolist() == [1]
+    if first:
+        with pytest.raises(pa.InputError, match=f"pass the text '{first + 2}'"):
+            learner.select(exclude=[first + 2])

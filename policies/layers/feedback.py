@@ -135,6 +135,8 @@ def item_numbers(structure: Structure, given: Any, what: str, n_items: int) -> I
     if not len(given) or isinstance(next(iter(given)), Real | np.bool_):
         return item_list(given, what, n_items)
     names: list[Hashable] = [tuple(each) if isinstance(each, list | np.ndarray) else each for each in given]
+    if not naming_of(structure).schemes:  # Ids that count the items from 0 are not kept as names.
+        names = [int(name) if isinstance(name, str) and name.isdecimal() else name for name in names]
     distinct = list(dict.fromkeys(names))
     numbers = dict(zip(distinct, naming_of(structure).numbers(distinct, what).tolist()))
     return np.array([numbers[name] for name in names])
