@@ -165,7 +165,10 @@ def _variants(policies: Policies, grid: Mapping[str, list[Any]]) -> tuple[dict[s
                 raise InputError(f"{label} is both listed and on the grid. Leave it out of policies.")
             variants[label], origins[label] = dataclasses.replace(policy, **point), {"policy": text, **point}
     for key in grid.keys() - known:
-        hint = f" A key of the instances is written {_INSTANCE}{key}."
+        hint = (
+            f" To vary the problem, name a key of its file in full, as in {_INSTANCE}rewards.sd, "
+            f"or pass a function that takes {key} and builds it."
+        )
         raise InputError(f"{unknown('key of the grid', key, sorted(known))}{hint}")
     for key in grid.keys() - swept:
         raise InputError(f"The grid sweeps {key}, but every policy that has it sets it itself.")

@@ -179,20 +179,16 @@ class Sweep(Tabular):
 
     def _table(self, style: str) -> str:
         names, bounded = ["instance", "policy", *self.parameters], any(self.constants)
+        if len({cell.instance for cell, _ in self.cells}) == 1:
+            names.remove("instance")
+        qualified = any(result.reference != "optimum" for _, result in self.cells)
         table = []
         for row, result, label, constant in self._lines():
             final, slopes = result.regret[label][:, -1], result.late_slopes[label]
             against = [str(constant), constant.ratio(*estimate(slopes))] if constant else ["", ""]
-            keys = [row.get(name, "") for name in names]
-            table.append(
-                [
-                    *keys,
-                    len(final),
-                    *regret_cells(*estimate(final), style),
-                    result.reference,
-                    *against * bounded,
-                ]
-            )
-        headers = [*names, "runs", "final regret", *["standard error"] * (style != "latex"), "against the"]
+            keys, regret = [row.get(name, "") for name in names], regret_cells(*estimate(final), style)
+            table.append([*keys, len(final), *regret, *[result.reference] * qualified, *against * bounded])
+        headers = [*names, "runs", "final regret", *["standard error"] * (style != "latex")]
+        headers += ["measured against"] * qualified
         headers += ["C", "late slope / C"] * bounded
         return render(headers, table, style, labels=len(names)) + meaning_of_constant(style) * bounded

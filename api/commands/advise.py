@@ -32,7 +32,7 @@ from . import json_option, seed_option, show
 @seed_option
 @json_option
 def command(log: str, actions: str | None, policies: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Say which policy to deploy, and what it gains over doing nothing.
+    """From a log, say which policy to deploy and what it gains.
 
     LOG is a CSV, Excel or Parquet file with one observation a row. Columns with usual names, such as
     item_id, click and propensity_score, are found by themselves; "" says that there is no such column.

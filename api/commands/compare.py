@@ -29,7 +29,7 @@ _POLICY_FAILED = 3
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 @json_option
 def command(policies: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Compare your policy with baselines and the bound, and write a report."""
+    """Write a report on your policy, beside baselines and the bound."""
     from ..experiments.compare.comparison import compare
 
     comparison = compare(policies, **options)

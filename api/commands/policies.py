@@ -17,6 +17,7 @@ def command(file: str | None, as_json: bool) -> None:
 
     from ..core.frozen import is_built_in
     from ..envs.files import load
+    from ..experiments.compare.suite import usual_baselines
     from ..policies.base import as_text, named_policies
 
     policies = {
@@ -25,12 +26,15 @@ def command(file: str | None, as_json: bool) -> None:
         if all(field.default is not MISSING or field.default_factory is not MISSING for field in fields(cls))
     }
     if file:
-        structure = load(file).structure
+        problem = load(file)
+        structure = problem.structure
         policies = {name: policy for name, policy in policies.items() if policy.misfit(structure) is None}
     defaults = {name: asdict(policy) for name, policy in policies.items()}
     if as_json:
         echo(json.dumps({"policies": defaults}, default=as_text))
         return
+    if file and (usual := usual_baselines(problem)):
+        click.echo(f"The usual policies for this problem are: {', '.join(usual)}. All of these fit it:\n")
     rows = [
         [
             name,

@@ -112,7 +112,10 @@ class MeansSet(Frozen, ABC):
     def require(self, means: Floats, minimize: bool = False) -> None:
         """Raise an error that names the constraint that fails, unless the means lie in the set."""
         if reason := self.violation(means, rounding(means[~self.far(means, minimize)])):
-            raise InputError(f"These are not {self}: {reason}.")
+            raise InputError(
+                f"These are not {self}: {reason}. If they are rounded or estimated, "
+                f"{type(self).__name__}(...).fit(means) gives the nearest that are."
+            )
 
     def spec(self) -> dict[str, Any]:
         """Return the ``structure`` table of an instance file."""
