@@ -26,8 +26,6 @@ nav:
       - sets-and-routes.md
       - routes.md
       - files.md
-      - logs.md
-      - live.md
   - Work with it:
       - lower-bounds.md
       - validation.md
@@ -36,6 +34,7 @@ nav:
       - compare.md
       - pure-exploration.md
       - ossb.md
+  - On a real system: [logs.md, live.md]
   - Other problems:
       - classic.md
       - structured.md

@@ -1,4 +1,14 @@
-"""Results on disk, written as they come. The format is described in docs/experiments.md."""
+"""Results on disk, written as they come.
+
+A folder of format 1 holds:
+
+- ``experiment.json``: ``format``, ``versions``, what ``regret`` is measured against, and the
+  ``specification``: the whole instance, each policy's parameters, ``horizon``, ``checkpoints`` and ``seed``.
+- ``policy-K/FIRST-LAST.npz``: the arrays ``runs``, ``regret``, ``plays`` and ``seconds`` of the K-th policy,
+  one row a run, and ``code``, a hash of the user's own code. There is no pickle.
+- ``cell-K/``: for an experiment file, one such folder for each instance and setting in the outer
+  ``experiment.json``.
+"""
 
 import dataclasses
 import json

@@ -43,7 +43,18 @@ class Solution:
 
 
 class Session:
-    """A model that stays in its solver between solves. Time limits come from `core.clock.time_limit`."""
+    """A model that stays in its solver between solves. Time limits come from `core.clock.time_limit`.
+
+    Integer columns are rounded, and then every row is checked. A row of integer columns may be off by
+    rounding only (1e-13, relative), and any other by 1e-6. A 0/1 point that the solver's own tolerance let
+    through is cut off, and the solve is repeated.
+
+    Integer solves run to a gap of zero, and tell apart values that differ by 1e-9 of the largest cost. A
+    column whose cost is far more than all that is left to gain is fixed, and the rest solved again.
+
+    A limit of 1e20 or more in size, once its row is scaled, is infinite. CP-SAT cannot tell that a model is
+    unbounded, and gives ``inexact``.
+    """
 
     def __init__(self, model: LinearModel, solver: str = "auto") -> None:
         matrix, integer = sparse_rows(model.matrix), np.array(model.integer, np.bool_)

@@ -78,8 +78,8 @@ class Polytope(DiagramSet):
     """All 0/1 vectors x with ``A @ x <= b``, up to rounding. ``A`` is dense or sparse, with a column an item.
 
     If a short search finds all the actions, and they are at most 50,000, the oracles run compiled on
-    their list. Otherwise an oracle call is a compiled branch and bound for up to 10 rows, and an integer
-    program for more.
+    their list. Otherwise an oracle call is a compiled branch and bound for up to 10 rows and 2,000 items,
+    and an integer program for more.
 
     Examples
     --------

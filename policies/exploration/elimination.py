@@ -181,7 +181,8 @@ class PACSamplePrune(MatroidMethod, Approximate):
     After Chen, Gupta and Li (COLT 2016).
     With probability 1 − δ its `least_epsilon` is at most ``epsilon``, after O(d ln(k/δ)/ε²) samples at
     rank k. With the paper's p = 0.01 it is `NaiveI` up to 406,013 items at δ = 0.05, and beyond that it
-    takes far more samples. Any other ``p``, up to 0.5, ends with the status ``"heuristic"``.
+    takes far more samples: 72 ln(1600 k/δ)/ε² of each item, against 2 ln(2d/δ)/ε². Any other ``p``, up to
+    0.5, ends with the status ``"heuristic"``.
     """
 
     name = "pac-sample-prune"

@@ -1,4 +1,9 @@
-"""Live learners on disk: a NumPy archive with no pickle. The format is described in docs/live.md."""
+"""Live learners on disk: a NumPy archive with no pickle.
+
+Its entry ``learner`` is JSON: the number of the format, the policy with its parameters, and the structure.
+The other entries are the items' counts, sums and squared deviations, the rounds that wait for feedback, and
+the policy's own arrays and random state.
+"""
 
 import dataclasses
 import json
