@@ -26,7 +26,7 @@ lint: .venv/installed
 docs: .venv/installed
 	rm -rf build
 	$(INSTALL) --no-deps --no-cache --target build/site .
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 benchmarks: .venv/installed
 	cd benchmarks && ../$(BIN)/python everything.py
