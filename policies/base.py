@@ -86,7 +86,9 @@ class Policy:
         from .live import Learner
 
         if not isinstance(structure, Structure):
-            raise InputError(f"start takes a Structure, such as env.structure, not {structure!r}.")
+            raise InputError(
+                f"start takes a Structure, such as env.structure, not a {type(structure).__name__}."
+            )
         self.require_fit(structure)
         horizon = None if horizon is None else integer(horizon, "horizon", least=1)
         seeds = checked_seed(seed), integer(run, "run")

@@ -87,7 +87,8 @@ def _refuse(label: str, weights: Floats, sign: float, t: int, length: int) -> No
         raise InputError(f"{label} gave {length} weights for {len(weights)} items in round {t}.")
     item = int(np.argmin(sign * weights > -math.inf))
     raise InputError(
-        f"{label} gave item {item}, which was seen, the weight {sign * weights[item]} in round {t}."
+        f"{label} gave item {item}, which was seen, the weight {sign * weights[item]} in round {t}. "
+        "A weight must be a number above -inf. To pass over an item, give it one below the others."
     )
 
 
