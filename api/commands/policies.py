@@ -17,7 +17,7 @@ def command(file: str | None, as_json: bool) -> None:
 
     from ..core.frozen import is_built_in
     from ..envs.files import load
-    from ..experiments.compare.suite import usual_baselines
+    from ..experiments.compare.suite import default_baselines
     from ..policies.base import as_text, named_policies
 
     policies = {
@@ -33,7 +33,7 @@ def command(file: str | None, as_json: bool) -> None:
     if as_json:
         echo(json.dumps({"policies": defaults}, default=as_text))
         return
-    if file and (usual := usual_baselines(problem)):
+    if file and (usual := default_baselines(problem)):
         click.echo(f"The usual policies for this problem are: {', '.join(usual)}. All of these fit it:\n")
     rows = [
         [

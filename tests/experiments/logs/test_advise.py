@@ -105,7 +105,7 @@ def test_the_command_on_routes(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_of_items_with_equal_clicks_the_favourite_was_shown_least(seed):
-    shown = [272, 279, 285, *[300] * 10]
+    shown = [272, 273, 274, *[300] * 10]
     rows = [(item, row < (4 if item < 3 else 1)) for item, n in enumerate(shown) for row in range(n)]
     log = pa.read_log(pd.DataFrame(rows, columns=["item", "click"]))
     advice = pa.advise(log, horizon=10, runs=20, seed=seed)
