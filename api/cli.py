@@ -62,6 +62,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         try:
             super().invoke(ctx)
+        except BrokenPipeError:  # The reader, such as `head`, has all that it wants. Click ends quietly.
+            raise
         except (InputError, OSError, CertificateError, SolverError) as error:
             click.echo(f"Error: {error}", err=True)
             if isinstance(error, CertificateError):

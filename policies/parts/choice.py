@@ -21,11 +21,15 @@ def random_argmax(values: Floats, rng: np.random.Generator) -> int:
 
     Values may be infinite, but not NaN. ``rng`` is used only if there is a tie.
     """
-    place, best, second = 0, values[0], -math.inf
-    for k in range(1, len(values)):
-        value = values[k]
+    place, best, second, k = 0, values[0], -math.inf, 1
+    while k < len(values):
+        # A loop stays a predictable branch, where an ``if`` is compiled into a slow chain of moves.
+        while k + 1 < len(values) and values[np.uint64(k)] <= second:
+            k += 1
+        value = values[np.uint64(k)]
         if value > second:
             place, best, second = (k, value, best) if value > best else (place, best, value)
+        k += 1
     floor = best * (1 - TIE if best > 0 else 1 + TIE)
     return place if second < floor else _random_at_least(values, floor, rng)
 
