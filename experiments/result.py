@@ -3,7 +3,7 @@
 import html
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +40,8 @@ class Result(Tabular):
         What regret is measured against.
     failures : dict
         The error of each policy that raised one.
+    late : bool
+        Whether feedback was delayed, or came in batches.
     """
 
     checkpoints: Ints
@@ -51,6 +53,7 @@ class Result(Tabular):
     approximation_offset: float | None
     change_points: list[int]
     failures: dict[str, Exception] = field(default_factory=dict)
+    late: bool = False
 
     @classmethod
     def of(cls, policies: Mapping[str, Runs], checkpoints: Ints, **facts: Any) -> "Result":
@@ -177,8 +180,14 @@ class Result(Tabular):
         band : {"mean", "quantiles"}
             The mean with its 95% interval, or the median with the middle 80% of the runs.
         """
+        from ..lowerbounds.guarantees.functions import RegretBound
         from .figures.plots import plot_regret
 
+        given = bound.values() if isinstance(bound, Mapping) else bound
+        for each in given if isinstance(given, Iterable) else [given]:
+            label = getattr(each, "label", "")
+            if self.late and (isinstance(each, RegretBound) or "upper bound" in label):
+                raise InputError(f"These runs had late feedback, for which this does not hold: {label}.")
         return plot_regret(self, bound, ax=ax, log=log, slope=slope, band=band)
 
     def plot_spread(self, *, ax: Any = None) -> Any:

@@ -214,6 +214,5 @@ def attempt(
                     store.add(label, numbers, outcome)
     failures = {label: failures[label] for label in chosen if label in failures}
     finished = {label: each for label, each in results.items() if label not in failures}
-    return Result.of(
-        finished, rounds, problem=problem, failures=failures, **regret_facts(problem, int(rounds[-1]))
-    )
+    facts = regret_facts(problem, int(rounds[-1]))
+    return Result.of(finished, rounds, problem=problem, failures=failures, late=timing != PROMPT, **facts)

@@ -12,6 +12,8 @@ from ...core.names import labels_of, square
 from ...oracles.regions.region import Region
 from .base import MeansSet, matrix
 
+_MOST_POINTS = 10_000  # The table of their distances takes 800 MB.
+
 
 class Lipschitz(MeansSet):
     """The means of arms i and k differ by at most ``distances[i][k]``, which may be infinite.
@@ -45,6 +47,8 @@ class Lipschitz(MeansSet):
 
         points, labels = labels_of(points, "points")
         rows = matrix([np.atleast_1d(point) for point in table_rows(points)], "points")
+        if len(rows) > _MOST_POINTS:
+            raise InputError(f"A Lipschitz set takes at most {_MOST_POINTS:,} points, not {len(rows):,}.")
         with edited(cls(number(constant, "constant", least=0) * cdist(rows, rows))) as result:
             result.labels = labels
         return result

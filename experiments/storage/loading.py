@@ -37,7 +37,8 @@ def _result(folder: Path) -> Result | None:
         None if "python" in specification["instance"] else load(specification["instance"], folder=folder)
     )
     checkpoints = np.array(specification["checkpoints"])
-    return Result.of(policies, checkpoints, problem=problem, **store.manifest["regret"])
+    late = "delay" in specification or "batch" in specification
+    return Result.of(policies, checkpoints, problem=problem, late=late, **store.manifest["regret"])
 
 
 def load_results(folder: str | os.PathLike[str]) -> Result | Sweep:

@@ -31,6 +31,7 @@ _PADDING = 1e-7  # This share of the cost is spread over all actions, so that no
 _SAFETY = 1 - 1e-7  # A later check repeats the search, and its floor may differ in the last digits.
 _GRID = 2.0**23  # Weights are rounded to so many values for each factor of 2.
 _MOST_PIECES = 1000
+_MOST_ENTRIES = 10**8
 
 
 @register_program(StructuredBanditStructure)
@@ -142,6 +143,11 @@ class StructuredProgram(ItemProgram):
     @cached_property
     def pieces(self) -> list[tuple[MeansSet, int, Piece]]:
         """Each member of the set with each rival, and a convex piece that holds their alternatives."""
+        if len(self.rivals) * len(self.means) > _MOST_ENTRIES:
+            raise InputError(
+                f"A search of this set takes at most {_MOST_ENTRIES:,} pairs of a rival and a mean, not "
+                f"{len(self.rivals):,} times {len(self.means):,}."
+            )
         for arm in np.flatnonzero(self.far)[:1]:
             raise InputError(
                 f"Arm {arm} has the mean {self.means[arm]:g}, whose rounding would swamp the best means in a "

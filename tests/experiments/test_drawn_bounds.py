@@ -70,3 +70,13 @@ def test_bands_cover_the_mean_of_a_skewed_regret():
     for runs in 20, 50, 200:
         low, high = confidence_interval(np.random.default_rng(0).choice(pool, (runs, 4000)))
         assert 0.945 < np.mean((low <= pool.mean()) & (pool.mean() <= high)) < 0.985
+
+
+@pytest.mark.parametrize("timing", [{"delay": 50}, {"batch": 50}])
+def test_no_upper_bound_is_drawn_beside_late_feedback(timing, tmp_path):
+    env = pa.load("bernoulli-9")
+    for late in pa.simulate(env, "ucb1", 100, out=tmp_path, **timing), pa.load_results(tmp_path):
+        late.plot(bound=[pa.lower_bound(env), pa.minimax_bound(env)])
+        for upper in pa.UCB1().upper_bound(env), pa.regret_bounds(env, "cucb"), [pa.CUCB().upper_bound(env)]:
+            with pytest.raises(pa.InputError, match="late feedback"):
+                late.plot(bound=upper)

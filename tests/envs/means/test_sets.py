@@ -120,3 +120,10 @@ def test_policies_on_poisson_and_exponential_rewards(rewards, minimize):
         shift = totals.index(0, level) - 3
         assert 4 * env.structure.reward_family.divergence(3.0, shift) == pytest.approx(level, 1e-6)
         assert (shift < 0) == minimize
+
+
+def test_sets_that_would_not_fit_in_memory_are_refused():
+    with pytest.raises(pa.InputError, match="at most 10,000 points"):
+        pa.Lipschitz.between(np.arange(10_001), 1)
+    with pytest.raises(pa.InputError, match="pairs of a rival and a mean"):
+        pa.lower_bound(pa.StructuredBandit(pa.Gaussian(np.arange(10_001) == 0), pa.Sparse(2)))
