@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -216,6 +216,20 @@ def own_names(names: Names | None) -> list[Hashable] | None:
     if (order := names.numbering) is None:
         return names.keys
     return None if 0 in names.keys else taken(names.keys, order)
+
+
+def one_each(names: Iterable[Hashable], n_items: int) -> list[Hashable]:
+    """Return the names as a list, if there is a different one for each item."""
+    if len(names := list(names)) != n_items or len(set(names)) < n_items:
+        raise InputError(f"{n_items} items need as many different names, not {len(set(names))}.")
+    return names
+
+
+def written(name: Hashable) -> Any:
+    """Return a name as a file holds it."""
+    if isinstance(name, tuple):
+        return list(map(written, name))
+    return name if type(name) is int else str(name)
 
 
 def square(table: Any, what: str) -> Any:

@@ -1,7 +1,7 @@
 """Reward families: the true distribution of each item's outcome."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from .arrays import TYPED_PRECISION, Floats, Ints, floats, number, per_item, req
 from .compile.link import NO_LINK, link_to
 from .errors import InputError
 from .frozen import Frozen, edited
-from .names import BY_POSITION, Labels, Names, names_of, square, taken, unnamed
+from .names import BY_POSITION, Labels, Names, names_of, one_each, square, taken, unnamed
 from .sampler import RarerFamily, Sampler
 
 REAL_LINE = (-math.inf, math.inf)
@@ -86,6 +86,14 @@ class Rewards(Frozen):
             sd[forbidden & np.isinf(sd)] = sd[~forbidden].max()
         self.sd = noise_level(sd, self.support, len(self.means))
         self._parameters: Floats = self.means[:, None].copy()
+
+    def named(self, names: Sequence[Hashable] | None) -> Self:
+        """Return these rewards with these names for their items, unless they have their own."""
+        if names is None or self.names is not None:
+            return self
+        with edited(self) as result:
+            result.names, result._named = Names(one_each(names, len(self))), ("names",)
+        return result
 
     def joined(self, labels: Labels) -> Self:
         """Return these rewards in the order of some items, if the parameters named theirs."""

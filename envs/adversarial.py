@@ -156,7 +156,8 @@ class Adversarial(Problem):
             raise InputError("This problem's losses are defined in Python, so no instance file can hold it.")
         drawn = isinstance(self.losses, Rewards)
         losses = {"rewards": self.losses.spec()} if drawn else {"losses": self.losses.tolist()}
-        return {"kind": "adversarial", "feedback": self.feedback, "actions": self.actions.spec(), **losses}
+        items = {**self.actions.names_spec(), "actions": self.actions.spec()}
+        return {"kind": "adversarial", "feedback": self.feedback, **items, **losses}
 
     def _ask(self, t: int, previous: Ints, out: Floats) -> None:
         out[:] = self._checked(self.losses(t, previous.copy()), t)

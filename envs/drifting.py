@@ -271,7 +271,7 @@ class Piecewise(Problem):
             {"starts": self.starts.tolist()} if self.lengths is None else {"lengths": self.lengths.tolist()}
         )
         actions = {} if self.structure.arms else {"actions": self.actions.spec()}
-        known = {"minimize": self.minimize, **self._stated_range}
+        known = {"minimize": self.minimize, **self._stated_range, **self.actions.names_spec()}
         return {"kind": "piecewise", **known, **times, **actions, "rewards": rewards}
 
 

@@ -254,5 +254,5 @@ class PartialMonitoring(Problem):
             raise InputError(
                 "This problem's signals or reward are defined in Python, so no file can hold it."
             )
-        tables = {"actions": self.actions.spec(), "rewards": self.rewards.spec()}
+        tables = {**self.actions.names_spec(), "actions": self.actions.spec(), "rewards": self.rewards.spec()}
         return {"kind": "partial-monitoring", "minimize": self.structure.minimize, **tables}

@@ -196,14 +196,7 @@ class SemiBandit(Problem):
     @property
     def _stated(self) -> dict[str, Any]:
         """The keys of an instance file for any range and any names that were given."""
-        names = getattr(self.actions, "whole", self.actions).item_names
-        return self._stated_range | ({"names": list(map(_written, names))} if names else {})
-
-
-def _written(name: Any) -> Any:
-    if isinstance(name, tuple):
-        return list(map(_written, name))
-    return name if type(name) is int else str(name)
+        return self._stated_range | self.actions.names_spec()
 
 
 class Bandit(SemiBandit):

@@ -91,9 +91,9 @@ class CascadeStructure(TriggeredStructure):
         return FeasibleList(optimiser, self.conjunctive, increasing, np.zeros(self.n_items), keys)
 
     def lists_spec(self) -> dict[str, Any]:
-        """Return the key of an instance file that gives the feasible lists."""
-        plain = self.actions.is_uniform
-        return {"slots": self.size} if plain else {"actions": self.actions.spec()}
+        """Return the keys of an instance file that give the feasible lists, and name their items."""
+        lists = {"slots": self.size} if self.actions.is_uniform else {"actions": self.actions.spec()}
+        return lists | self.actions.names_spec()
 
     def checked_action(self, action: ArrayLike) -> Ints:
         plain = self.actions.is_uniform

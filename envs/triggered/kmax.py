@@ -111,6 +111,7 @@ class KMax(DistributionProblem):
             "kind": "k-max",
             "k": self.structure.size,
             "oracle": self.structure.oracle,
+            **self.structure.actions.names_spec(),
             **self.shared_spec(),
         }
 

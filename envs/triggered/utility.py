@@ -224,6 +224,7 @@ class ExpectedUtility(DistributionProblem):
         if callable(structure.utility):
             raise InputError("This problem's utility is defined in Python, so no instance file can hold it.")
         tables = {"utility": dict(structure.utility), "actions": structure.actions.spec()}
+        tables |= structure.actions.names_spec()
         return {"kind": "expected-utility", "step": structure.step, **tables, **self.shared_spec()}
 
     @property

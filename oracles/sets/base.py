@@ -14,7 +14,7 @@ from ...core.clock import check
 from ...core.compile.link import Link, link_function, link_method
 from ...core.errors import InputError
 from ...core.frozen import Frozen, edited, is_built_in
-from ...core.names import Labels
+from ...core.names import Labels, one_each, written
 from ..backends.linear import LinearModel
 from .checked import checked_kernel
 from .operations import (
@@ -94,11 +94,14 @@ class ActionSet(Frozen):
         """Return the set with these names for its items, unless it has its own."""
         if names is None or self.naming.schemes:
             return self
-        if len(names := list(names)) != self.n_items or len(set(names)) < len(names):
-            raise InputError(f"{self.n_items} items need as many different names, not {len(set(names))}.")
         with edited(self) as result:
-            result.item_names = names
+            result.item_names = one_each(names, self.n_items)
         return result
+
+    def names_spec(self) -> dict[str, Any]:
+        """Return the key of an instance file for any names that the items were given."""
+        names = getattr(self, "whole", self).item_names
+        return {"names": list(map(written, names))} if names else {}
 
     def without(self, items: ArrayLike) -> "ActionSet":
         """Return the set of the actions that hold none of these items. All items keep their numbers."""

@@ -1,13 +1,15 @@
 """The ``cascade`` and ``contextual-cascade`` kinds."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+from ....oracles.sets.base import ActionSet
+from ....oracles.sets.msets import MSets
 from ...triggered.cascade import Cascade
 from ...triggered.contextual import ContextualCascade
 from ..numbers import Numbers
 from ..rewards import RewardsSpec
-from ..schema import AnyActions, ProblemSpec
+from ..schema import AnyActions, ItemNames, ProblemSpec
 
 
 class ListsSpec(ProblemSpec):
@@ -16,6 +18,15 @@ class ListsSpec(ProblemSpec):
     slots: int | None = None
     actions: AnyActions | None = None
     conjunctive: bool = False
+    names: ItemNames = None
+
+    def lists(self, actions: ActionSet | None) -> dict[str, Any]:
+        """Return a cascade's arguments for its lists. Names go with a set, so with them slots become one."""
+        slots = self.slots
+        if actions is None and slots is not None and self.names:
+            actions, slots = MSets(len(self.names), slots, exact=True), None
+        actions = None if actions is None else actions.named(self.names)
+        return {"slots": slots, "actions": actions, "conjunctive": self.conjunctive}
 
 
 class CascadeSpec(ListsSpec):
@@ -28,14 +39,8 @@ class CascadeSpec(ListsSpec):
 
     def build(self, folder: Path) -> Cascade:
         actions, graph, grid = self.actions.build(folder) if self.actions else (None, None, None)
-        return Cascade(
-            self.rewards.build(folder, graph, grid=grid),
-            self.slots,
-            actions=actions,
-            conjunctive=self.conjunctive,
-            order=self.order,
-            reference=self.reference,
-        )
+        rewards = self.rewards.build(folder, graph, grid=grid)
+        return Cascade(rewards, **self.lists(actions), order=self.order, reference=self.reference)
 
 
 class ContextualCascadeSpec(ListsSpec):
@@ -50,8 +55,6 @@ class ContextualCascadeSpec(ListsSpec):
         return ContextualCascade(
             self.parameter.by_item(folder, "parameter"),
             self.features.named(folder, "features"),
-            self.slots,
             discounts=self.discounts.vector(folder, "discounts") if self.discounts else None,
-            actions=self.actions.build(folder).actions if self.actions else None,
-            conjunctive=self.conjunctive,
+            **self.lists(self.actions.build(folder).actions if self.actions else None),
         )

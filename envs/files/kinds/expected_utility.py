@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ...triggered.utility import ExpectedUtility
 from ..rewards import RewardsSpec
-from ..schema import AnyActions, ProblemSpec
+from ..schema import AnyActions, ItemNames, ProblemSpec
 
 
 class ExpectedUtilitySpec(ProblemSpec):
@@ -17,8 +17,10 @@ class ExpectedUtilitySpec(ProblemSpec):
     utility: dict[str, Any]
     step: float | None = None
     reference: str = "auto"
+    names: ItemNames = None
 
     def build(self, folder: Path) -> ExpectedUtility:
         items = self.actions.build(folder)
         rewards = self.rewards.build(folder, items.graph, grid=items.grid)
-        return ExpectedUtility(items.actions, rewards, self.utility, step=self.step, reference=self.reference)
+        actions = items.actions.named(self.names)
+        return ExpectedUtility(actions, rewards, self.utility, step=self.step, reference=self.reference)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ...triggered.kmax import KMax
 from ..rewards import RewardsSpec
-from ..schema import ProblemSpec
+from ..schema import ItemNames, ProblemSpec
 
 
 class KMaxSpec(ProblemSpec):
@@ -16,6 +16,8 @@ class KMaxSpec(ProblemSpec):
     rewards: RewardsSpec
     oracle: str = "greedy"
     reference: str = "auto"
+    names: ItemNames = None
 
     def build(self, folder: Path) -> KMax:
-        return KMax(self.rewards.build(folder), self.k, oracle=self.oracle, reference=self.reference)
+        rewards = self.rewards.build(folder).named(self.names)
+        return KMax(rewards, self.k, oracle=self.oracle, reference=self.reference)

@@ -212,3 +212,31 @@ def test_a_solvers_model_is_a_polytope(load):
 def test_a_model_of_miplib(load, data):
     env = load({}, {"kind": "polytope", "file": data / "lseu.mps"}, "cost")
     assert np.sum(env.means[env.actions.argmax(-env.means)]) == 1120
+
+
+NAMED = {"tent": 0.3, "axe": 0.1, "rope": 0.2}
+PAIRS = pa.MSets(3, 2, exact=True).named(NAMED)
+CHOICES = pa.Knapsack({"tent": 2, "axe": 1, "rope": 1}, 2)
+
+
+@pytest.mark.parametrize("suffix", ["toml", "json"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param(lambda: pa.Piecewise([NAMED, NAMED], [0, 5]), id="piecewise"),
+        pytest.param(lambda: pa.Piecewise([NAMED, NAMED], [0, 5], actions=CHOICES), id="piecewise-sets"),
+        pytest.param(lambda: pa.Cascade(pa.Bernoulli(NAMED), 2), id="cascade"),
+        pytest.param(lambda: pa.Cascade(pa.Bernoulli(NAMED), actions=CHOICES), id="cascade-sets"),
+        pytest.param(lambda: pa.ContextualCascade([0.5], [[1], [0.5], [0]], actions=PAIRS), id="contextual"),
+        pytest.param(lambda: pa.KMax(pa.Bernoulli(NAMED), 2), id="k-max"),
+        pytest.param(lambda: pa.ExpectedUtility(PAIRS, pa.Bernoulli(NAMED), {"deadline": 1}), id="utility"),
+        pytest.param(lambda: pa.Adversarial(PAIRS, pa.Bernoulli(NAMED)), id="adversarial"),
+        pytest.param(lambda: pa.PartialMonitoring(PAIRS, pa.Bernoulli(NAMED)), id="monitoring"),
+        pytest.param(lambda: pa.Sleeping(pa.Bandit(pa.Bernoulli(NAMED)), 0.9), id="sleeping"),
+    ],
+)
+def test_a_saved_problem_keeps_the_names_of_its_items(make, suffix, tmp_path):
+    pa.save(env := make(), tmp_path / f"p.{suffix}")
+    loaded = pa.load(tmp_path / f"p.{suffix}")
+    assert list(loaded.structure.actions.labels) == ["tent", "axe", "rope"]
+    assert loaded.spec() == env.spec()
