@@ -1,4 +1,5 @@
 import itertools
+import signal
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,8 @@ from hypothesis import HealthCheck, settings
 matplotlib.use("Agg")
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
+# A shell's background job ignores Ctrl-C, and so would every process that a test tries to interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
