@@ -24,8 +24,9 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         module.data_layout = self._codegen._data_layout
         passes, builder = llvm.create_new_module_pass_manager(), self._codegen._pass_builder()
         passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
+        # In the other order, LLVM loses sight that a range's index is not negative, and loops stay slow.
         passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
         passes.add_refprune_pass()
         passes.run(module, builder)
 

@@ -174,3 +174,16 @@ def test_only_old_cache_entries_are_removed(tmp_path):
         os.utime(path, (time.time() - days * 86400,) * 2)
     cache.remove_old_entries(tmp_path)
     assert set(tmp_path.iterdir()) == {new, other}
+
+
+def test_a_plain_loop_is_vectorised_where_numba_vectorises_it():
+    def scale(values, out):
+        for k in range(len(values)):
+            out[k] = 2 * values[k]
+
+    def instructions(function):
+        function(*np.zeros((2, 100)))
+        code = function.inspect_llvm(function.signatures[0])
+        return "x double>" in code, "masked.gather" in code
+
+    assert instructions(njit(scale, pipeline_class=pipelines.LeanCompiler)) == instructions(njit(scale))
