@@ -28,16 +28,16 @@ _STATISTICS = (*_ARRAYS, "t", "horizon", "rng")
 # Compiled code cannot pass a dictionary of arguments, so the call is written out for each function.
 _CALL = """
 def weigh(self, t):
-    return written(function({arguments}), self.weights_)
+    return write(function({arguments}), self.weights_, 1.0)
 """
 
 _calls: dict[tuple[str, tuple[str, ...]], Any] = {}
 
 
 @inline
-def _written(values: Floats, weights: Floats) -> int:
-    for item in range(min(len(values), len(weights))):
-        weights[item] = values[item]
+def _write(values: Floats, out: Floats, sign: float) -> int:
+    for item in range(min(len(values), len(out))):
+        out[item] = sign * values[item]
     return len(values)
 
 
@@ -47,6 +47,7 @@ class IndexState(NamedTuple):
     statistics: Statistics
     squares: Floats
     """Each item's sum of squared deviations from its mean."""
+    variances: Floats
     sd: Floats
     sign: float
     low: float
@@ -61,10 +62,9 @@ class IndexState(NamedTuple):
 
     def select(self, t: int, context: Any) -> Ints:
         counts, weights = self.statistics.counts, self.weights
-        for item in range(len(counts)):
-            self.shown[0, item] = self.sign * self.statistics.means[item]
-            self.shown[1, item] = self.squares[item] / max(counts[item], 1.0)
-            self.shown[2, item], self.shown[3, item] = counts[item], self.sd[item]
+        _write(self.statistics.means, self.shown[0], self.sign)
+        for row, values in enumerate((self.variances, counts, self.sd), 1):
+            _write(values, self.shown[row], 1.0)
         length, lost = self.weigh.call((t,)), False
         for item in range(len(counts)):
             weight = weights[item] if counts[item] else self.high
@@ -80,6 +80,7 @@ class IndexState(NamedTuple):
             before = outcome - self.statistics.means[item]
             self.statistics.add(item, outcome)
             self.squares[item] += max(before * (outcome - self.statistics.means[item]), 0.0)
+            self.variances[item] = self.squares[item] / self.statistics.counts[item]
 
 
 def _refuse(label: str, weights: Floats, sign: float, t: int, length: int) -> None:
@@ -103,10 +104,12 @@ def _weigh_in_python(function: Callable[..., Any], given: dict[str, Any], weight
 def _call_class(function: FunctionType, names: tuple[str, ...]) -> Any:
     """Return a compiled NamedTuple of a function's arguments. It is new if a value that it reads is."""
     if (key := (Dependencies(function).digest, names)) not in _calls:
-        arguments = ", ".join(f"{name}={'' if name == 't' else 'self.'}{name}" for name in names)
-        scope = {"__name__": "__main__", "function": compiled_copy(function), "written": _written}
+        # As rows of one array, the statistics are seen to have one length, and their loops are vectorised.
+        sources = {name: f"self.shown_[{row}]" for row, name in enumerate(_ARRAYS)} | {"t": "t"}
+        arguments = ", ".join(f"{name}={sources.get(name, f'self.{name}')}" for name in names)
+        scope = {"__name__": "__main__", "function": compiled_copy(function), "write": _write}
         exec(_CALL.format(arguments=arguments), scope)
-        _calls[key] = own_state(("weights_", *names), weigh=scope["weigh"])
+        _calls[key] = own_state(("weights_", "shown_", *names), weigh=scope["weigh"])
     return _calls[key]
 
 
@@ -135,22 +138,24 @@ class IndexPolicy(OraclePolicy):
             structure.optimiser(self.solver),
             no_statistics(n_items),
             np.zeros(n_items),
-            structure.sd,
+            np.zeros(n_items),
+            structure.sd.copy(),
             sign,
             low,
             high,
             shown,
-            self._link({name: known[name] for name in self.arguments}, weights),
+            self._link({name: known[name] for name in self.arguments}, weights, shown),
             link_function(partial(_refuse, self.label, weights, sign), (0, 0)),
             weights,
             rng,
         )
 
-    def _link(self, given: dict[str, Any], weights: Floats) -> Link:
+    def _link(self, given: dict[str, Any], weights: Floats, shown: Floats) -> Link:
         if not self.compile:
             return link_function(partial(_weigh_in_python, self.function, given, weights), (0,))
         try:
-            return link_method(_call_class(self.function, self.arguments)(weights, **given), "weigh", (0,))
+            call = _call_class(self.function, self.arguments)(weights, shown, **given)
+            return link_method(call, "weigh", (0,))
         except (NotCompilable, ValueError) as error:
             fault = str(error) if isinstance(error, InputError) else f"{self.label} has a parameter: {error}"
             if fault.startswith("<string>"):

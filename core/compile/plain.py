@@ -26,13 +26,13 @@ def compiled_copy(function: Any, copies: dict[FunctionType, Any] | None = None) 
     """Return a compiled copy of a function, which keeps the present values of its outer variables."""
     if hasattr(function, "py_func"):
         return function
-    copies = {} if copies is None else copies
+    compiler, copies = (inline, {}) if copies is None else (jit, copies)
     if function not in copies:
         names, cells = (
             dict(function.__globals__),
             {name: CellType() for name in function.__code__.co_freevars},
         )
-        copies[function] = jit(in_main(function, names, tuple(cells.values())))
+        copies[function] = compiler(in_main(function, names, tuple(cells.values())))
         for name, cell in zip(cells, function.__closure__ or ()):
             cells[name].cell_contents = cell.cell_contents
         for name, value in named_values(function):
