@@ -1,5 +1,6 @@
 import itertools
 import signal
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,13 @@ settings.register_profile("untimed", deadline=None, suppress_health_check=[Healt
 settings.load_profile("untimed")
 # A shell's background job ignores Ctrl-C, and so would every process that a test tries to interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def closed_figures():
+    yield
+    if plt := sys.modules.get("matplotlib.pyplot"):
+        plt.close("all")
 
 
 @pytest.fixture

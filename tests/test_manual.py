@@ -7,7 +7,6 @@ import re
 import shlex
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import polyarm as pa
 import pytest
 from click.testing import CliRunner
@@ -44,7 +43,6 @@ def test_code_blocks(page, tmp_path, monkeypatch, capsys):
                     )
                     assert done.exit_code == 0, f"{line}\n{done.output}"
                     printed = done.stdout
-    plt.close("all")
 
 
 @pytest.mark.parametrize("layer", ["core", "oracles", "envs", "lowerbounds", "policies", "experiments"])

@@ -69,7 +69,7 @@ def convert(
 
 def numeric(cells: Any, missing: float | None) -> Any:
     """Return a column of `Sheet.frame` as floats, with ``missing`` for empty cells, or raise an error."""
-    place = f"cell {cells.name + 1}" if isinstance(cells.name, int) else repr(cells.name)
+    place = f"cell {cells.name + 1}" if isinstance(cells.name, int | np.integer) else repr(cells.name)
     if cells.dtype.kind not in "fiu":
         line, cell = min(cells.dropna().items(), key=lambda pair: looks_numeric(pair[1]))
         need = "the others' decimal mark" if looks_numeric(cell) else "a plain number"

@@ -101,7 +101,8 @@ def _conserved(graph: ExchangeGraph, flows: Floats) -> Floats:
     order, n_nodes = np.argsort(-flows), int(graph.tails[-1]) + 1
     tails, heads = graph.tails[order], graph.heads[order]
     places = np.unique(tails * n_nodes + heads, return_index=True)[1]  # the largest of parallel arcs
-    forest = minimum_spanning_tree(csr_array((places + 1.0, (tails[places], heads[places])), (n_nodes,) * 2))
+    ends = np.array([tails[places], heads[places]], np.int32)  # Older SciPy takes no wider ones here.
+    forest = minimum_spanning_tree(csr_array((places + 1.0, tuple(ends)), (n_nodes,) * 2))
     arcs, flows = order[forest.data.astype(np.int64) - 1], flows.copy()
     flows[arcs] -= spsolve(graph.balance[:, arcs], imbalance)
     return flows

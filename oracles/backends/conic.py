@@ -88,7 +88,7 @@ def solve_linear(problem: Any, solver: str = "auto") -> ConicSolution:
         recording.conic.append(problem)
     found = open_model(builder.build(), solver).minimize(data["c"])
     if found.x is not None:
-        stuffed, duals = data["param_prob"], {}
+        stuffed, duals = data["param_prob"], None
         if found.duals is not None:
             parts = np.split(-found.duals, np.cumsum([each.size for each in stuffed.constraints]))
             duals = {each.id: part for each, part in zip(stuffed.constraints, parts)}

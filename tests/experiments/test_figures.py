@@ -16,12 +16,6 @@ TWO = pa.Bandit(pa.Gaussian([0.5, 0.0], sd=1))  # C = 2 sd² / gap = 4
 NASTY = r"[a]_b & 50% $x$ <i>\q{}#~^ -- ε"
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 def made_up(curves, horizon=10_000):
     t = default_checkpoints(horizon)
     regret = {label: np.array([each(t) for each in runs]) for label, runs in curves.items()}

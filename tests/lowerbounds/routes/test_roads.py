@@ -3,7 +3,6 @@
 import dataclasses
 import math
 
-import matplotlib.pyplot as plt
 import networkx as nx
 import numpy as np
 import polyarm as pa
@@ -174,7 +173,6 @@ def test_the_map_names_the_ends_and_no_names_overlap():
     ax = pa.plot_allocation(pa.lower_bound(pa.SemiBandit(paths, costs, minimize=True), rtol=0.1))
     ax.figure.draw_without_rendering()
     boxes = [text.get_window_extent() for text in ax.texts]
-    plt.close(ax.figure)
     assert [text.get_text() for text in ax.texts[:2]] == ["from Place number 0", "to Place number 7"]
     assert len(boxes) > 8
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -5,7 +5,6 @@ import signal
 from importlib import import_module
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 import polyarm as pa
 import pytest
@@ -186,7 +185,6 @@ def test_plot_convergence():
     assert ax.lines[-1].get_label() == r"\$a"
     ax.figure.canvas.draw()
     assert len(pa.plot_convergence(bounds[0]).lines) == 1
-    plt.close("all")
     for bad in ([], 3.0, ["glpg"]):
         with pytest.raises(pa.InputError, match="results of lower_bound"):
             pa.plot_convergence(bad)
