@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import Floats, Ints, Signs
-from ...core.errors import InputError
 from ...core.jit import compiled
 from ...envs.monitoring import MOST_MONITORED_ITEMS, MonitoringStructure
 from ...envs.problem import Feedback, Structure
@@ -16,7 +15,7 @@ from ...oracles.kernels.cholesky import factorise, unwind, whiten
 from ...oracles.projection.hull import Hull, centred_hull
 from ...oracles.projection.matchings import is_complete_assignment
 from ...oracles.sets.base import ActionSet
-from ...oracles.sets.listing import MOST_LISTED, action_table, equal_sizes
+from ...oracles.sets.listing import MOST_LISTED, action_table, equal_sizes, listed_if_few
 from ...oracles.sets.msets import MSets
 from ...oracles.sets.operations import Oracle
 from .losses import AdversarialPolicy, loss_refusal, losses_of
@@ -99,10 +98,7 @@ def uniform_moments(actions: ActionSet) -> tuple[Floats, Ints]:
         moments = np.kron(apart, apart) / max(m * (m - 1), 1)
     else:
         table = action_table(actions)
-        if table is None:
-            raise InputError(
-                f"combexp takes m-sets, square matchings, or else at most {MOST_LISTED:,} actions."
-            )
+        assert table is not None
         vectors = np.zeros((len(table), d))
         np.put_along_axis(vectors, table[:, 1:], 1.0, axis=1)
         return vectors.T @ vectors / len(table), table
@@ -143,7 +139,15 @@ class CombExp(AdversarialPolicy):
         if reason := loss_refusal(structure):
             return reason
         actions = losses_of(structure).actions
-        return None if actions.size and equal_sizes(actions) else "needs actions that all have one size"
+        if not (actions.size and equal_sizes(actions)):
+            return "needs actions that all have one size"
+        if (
+            isinstance(actions, MSets)
+            or is_complete_assignment(actions)
+            or listed_if_few(actions, MOST_LISTED)
+        ):
+            return None
+        return f"takes m-sets, square matchings, or else at most {MOST_LISTED:,} actions"
 
     def state(self, structure: Structure, horizon: int | None, rng: np.random.Generator) -> CombExpState:
         actions, origin, unit = losses_of(structure)

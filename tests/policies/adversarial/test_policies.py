@@ -202,3 +202,7 @@ def test_a_copy_of_a_learner_projects_alike():
 
     play(learner)
     assert play(copy.deepcopy(learner)) == play(learner)
+
+
+def test_combexp_is_not_offered_where_the_actions_are_too_many_to_list():
+    assert "20,000 actions" in pa.CombExp().misfit(pa.load("trees-190").structure)
