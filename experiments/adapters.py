@@ -12,7 +12,8 @@ def to_gymnasium(problem: Problem, horizon: int) -> Any:
     An action is an arm's number, or an array of items. An observation has ``seen`` and ``outcomes``, one
     entry an item. On bandits and semi-bandits the reward is the action's outcome, negated for costs.
     Elsewhere feedback need not show it, so the reward is minus the round's regret. ``info`` holds that
-    ``regret``, and the next round's ``context`` if the problem has one.
+    ``regret``, and the next round's ``context`` if the problem has one. In a `Sleeping` problem that marks
+    the items that are down, and ``action_mask`` marks the others. If all are down, the action is ignored.
     """
     try:
         from .gym import BanditEnvironment

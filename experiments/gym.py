@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.seeding import noise_key
 from ..envs.problem import Problem, World
 from ..envs.semibandit import SemiBandit
+from ..oracles.sets.listing import random_weights
 from ..policies.base import fitting
 from .storage.store import describe_problem
 
@@ -43,6 +44,9 @@ class Actions(spaces.Space[Ints]):
 
     def sample(self, mask: Any = None, probability: Any = None) -> Ints:
         structure, rng = self.structure, self.np_random
+        if structure.sleeping and self.context is not None and not self.context.all():
+            actions = structure.actions  # type: ignore[attr-defined]
+            return np.array(actions.argmax(random_weights(actions, rng), exclude=self.context))
         if structure.has_optimiser:
             return np.array(structure.optimiser().best(rng.random(structure.n_items), rng))
         policy = next(iter(fitting(structure).values()))
@@ -62,6 +66,7 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         # Without a seed, Gymnasium asks for fresh entropy, so that copies of an environment differ.
         self._seed, self._run, self._t = int(self.np_random.integers(2**63)), -1, self.horizon
         self._played: list[Ints] | None = None
+        self._down: Any = None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
         super().reset(seed=seed)
@@ -74,6 +79,10 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
         structure = self.problem.structure
         items = structure.checked_action(np.atleast_1d(action))
+        if self._down is not None and self._down.all():  # No action is up, so the round is skipped.
+            items = items[:0]
+        elif self._down is not None and self._down[items].any():
+            raise InputError(f"The action {items.tolist()} holds an item that is down.")
         self._t += 1
         self._played.append(items)
         feedback = self._world.step(self._t, items)
@@ -111,5 +120,8 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         context = self._world.context(self._t + 1) if self._t < self.horizon else None
         if isinstance(self.action_space, Actions):
             self.action_space.context = context
+        self._down = context if self.problem.structure.sleeping else None
+        if self._down is not None:
+            return {"context": self._down.copy(), "action_mask": (~self._down).astype(np.int8)}
         # The world reuses its arrays.
         return {} if context is None else {"context": copy.deepcopy(context)}

@@ -114,7 +114,7 @@ def test_on_every_example_and_policy(example):
             try:
                 check_learner(env, wrapped(policy, env.structure, 1), copier, 1, 20)
             except (pa.InputError, TypeError) as error:
-                assert re.search("cannot be copied|cannot pickle", str(error))  # noqa: PT017
+                assert re.search("cannot (be copied|pickle|avoid items)", str(error))  # noqa: PT017
 
 
 @pytest.mark.parametrize("copier", COPIERS.values(), ids=COPIERS)

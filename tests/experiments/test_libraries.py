@@ -57,3 +57,21 @@ polyarm.cli.main()
     assert "matching-5x5" in json.loads(done.stdout)["examples"]
     assert "banner" in done.stderr
     assert "pressed CTRL-C" in done.stderr
+
+
+@pytest.mark.parametrize("actions", [pa.MSets(4, 1, exact=True), pa.Matchings(2, 2)], ids=["arms", "sets"])
+def test_random_play_in_gymnasium_avoids_items_that_are_down(actions):
+    pytest.importorskip("gymnasium")
+    env = pa.Sleeping(pa.SemiBandit(actions, pa.Bernoulli([0.9, 0.5, 0.4, 0.2])), 0.5)
+    game, skipped = pa.to_gymnasium(env, 200), 0
+    _, info = game.reset(seed=0)
+    for _ in range(200):
+        up = info["action_mask"]
+        if up.any() and (blocked := [each for each in actions if not up[each].all()]):
+            with pytest.raises(pa.InputError, match="down"):
+                game.step(blocked[0])
+        observation, _, _, _, info = game.step(game.action_space.sample(mask=up))
+        assert (observation["seen"] <= up).all()
+        assert observation["seen"].sum() == actions.size * up.any()
+        skipped += not up.any()
+    assert 0 < skipped < 200
