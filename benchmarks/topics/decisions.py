@@ -103,7 +103,8 @@ def case_rows(name, env, target, seed):
     }
     values, times = {}, {}
     for label, decide in functions.items():
-        decide(0)
+        for k in range(len(states)):  # Some code is loaded only by the first state that needs it.
+            decide(k)
         values[label], times[label] = np.transpose([timed(decide, k) for k in range(len(states))])
     memory, shortfalls = peak_mb(), (values["ESCB"] - values["AESCB"]) / [state[2] for state in states]
     notes = {"AESCB": f"equal {np.mean(shortfalls < 1e-9):.0%}, mean shortfall {shortfalls.mean():.4f} δ"}
