@@ -48,6 +48,12 @@ def observe(world, actions):
     return total
 
 
+def writable_world(problem):
+    """Only the package's own compiled code takes read-only arrays like any others."""
+    world = problem.world(0, 1)
+    return world._replace(arcs=world.arcs._make(map(np.array, world.arcs)))
+
+
 def a_round(problem, policy, horizon):
     return cpu_seconds(lambda: pa.simulate(problem, policy, horizon)) / horizon
 
@@ -58,7 +64,7 @@ def rounds():
         graph = pa.GraphBandit(nx.random_regular_graph(degree, n_arms, seed=0), rewards)
         actions = np.zeros(horizon, np.int64)
         with_graph, without = (
-            cpu_seconds(lambda: observe(each.world(0, 1), actions)) / horizon  # noqa: B023
+            cpu_seconds(lambda: observe(writable_world(each), actions)) / horizon  # noqa: B023
             for each in (graph, pa.GraphBandit([], rewards))
         )
         for policy, plain in ("ucb-n", "ucb1"), ("ucb-lp", "ucb1"), ("ts-n", "thompson"):
