@@ -1,8 +1,9 @@
 """An interval on any action set, by comparison with independent items of the same variances.
 
 If the eigenvalues of every action's correlation matrix lie in [a, b], then KL₀/b ≤ KL ≤ KL₀/a for every
-alternative, where KL₀ is the divergence of independent items. So the constant lies in [a C₀, b C₀]. A sum
-shows no more than its items do, so the lower end holds for sums too.
+alternative, where KL₀ is the divergence of independent items. So the constant lies in [a C₀, b C₀]. A whole
+allocation has eigenvalues of its own, which lower that upper end. A sum shows no more than its items do, so
+the lower end holds for sums too.
 """
 
 import math
@@ -35,7 +36,7 @@ from ..program import (
 )
 from ..semibandit.program import SemiBanditProgram
 from ..tracker import Tracker
-from .design import RANK, Design, divergences, listed, split
+from .design import RANK, Design, divergences, listed, split, whitened
 from .program import LinearProgram, LinearSampleProgram
 
 _ROUNDING = 1e-12  # of an eigenvalue
@@ -93,7 +94,18 @@ class ComparedProgram(Program):
         return self.plain.start()
 
     def separate(self, primal: Primal, level: float = math.inf) -> Separation:
-        return self.plain.separate(Primal(primal.actions, primal.rates / self.most), level)
+        return self.plain.separate(Primal(primal.actions, primal.rates * self._worth(primal)), level)
+
+    def _worth(self, primal: Primal) -> float:
+        """Return a t ≥ 1/b with H ⪰ t H₀: the allocation's information, and that of independent items."""
+        (rows, owners), sd = whitened(self.structure, primal.actions)[0], self.structure.sd
+        counts = primal.actions.totals(primal.rates, len(sd))
+        if self.counts_regret:  # No alternative moves these.
+            counts[self.best_action] = 0.0
+        items = np.flatnonzero((counts > 0) & (sd > 0))
+        root = rows[:, items] * np.sqrt(primal.rates)[owners, None] * (sd[items] / np.sqrt(counts[items]))
+        spread = np.linalg.eigvalsh((root.T @ root).toarray())
+        return max(1 / self.most, float(spread[0] - _ROUNDING * spread[-1]) if len(items) else 0.0)
 
     def price(self, dual: Dual) -> Pricing:
         if not self.least:
@@ -125,7 +137,7 @@ class ComparedProgram(Program):
         return (1 - self.least / self.most) / 100
 
     def _offer_upper(self, tracker: Tracker, plain: Primal) -> None:
-        rates = self.most * plain.rates
+        rates = plain.rates / self._worth(plain)
         tracker.offer_upper(float(self.costs(plain.actions) @ rates), Primal(plain.actions, rates))
 
     def thinned(self, primal: Primal) -> Primal:

@@ -371,3 +371,30 @@ def test_a_proof_for_independent_items_fails_on_correlated_ones():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(pa.InputError, match=cause):
         call()
+
+
+@either_bound
+@pytest.mark.parametrize("seed", range(8))
+def test_the_upper_end_of_an_unlisted_set_is_feasible_and_beats_the_largest_eigenvalue(
+    which, seed, monkeypatch
+):
+    def env():
+        rng = np.random.default_rng(seed)
+        factors, sd = rng.standard_normal((16, 2)), rng.uniform(0.1, 3, 16)
+        covariance = (factors @ factors.T + np.eye(16) * (seed != 0)) * np.outer(sd, sd)
+        rewards = pa.Gaussian(rng.integers(1, 10**6 if which == "T" else 6, 16), covariance=covariance)
+        return pa.SemiBandit(pa.Matchings(4, 4), rewards, mean_range=(0, None), minimize=bool(seed % 2))
+
+    exact = BOUNDS[which](listed := env())
+    listing.few_actions(listed.actions)
+    monkeypatch.setattr(listing, "MOST_ACTIONS", 5)
+    bound = BOUNDS[which](unlisted := env())
+    assert bound.verify()
+    assert bound.lower <= exact.upper
+    # The exact program tests this allocation against every rival.
+    nothing = {"moved": Batch.of(), "shifts": np.zeros(0), "weights": np.zeros(0)}
+    allocation_alone = dataclasses.replace(bound.certificate, **nothing)
+    assert allocation_alone.check(listed).upper == pytest.approx(bound.upper)
+    rewards = pa.Gaussian(listed.means, listed.rewards.sd)
+    plain = pa.SemiBandit(listed.actions, rewards, listed.minimize, mean_range=(0, None))
+    assert bound.upper < compared.spectrum(unlisted.structure)[1] * BOUNDS[which](plain).upper
