@@ -59,7 +59,7 @@ def first_runs(patterns=("*",)):
         if any(fnmatch(line, pattern) for pattern in patterns):
             with tempfile.TemporaryDirectory() as empty:
                 if seconds := command(line, POLYARM_CACHE_DIR=empty):
-                    yield Row("first run", line, seconds, limit=20)
+                    yield Row("first run", line, seconds, limit=10)
 
 
 def rows():

@@ -1,6 +1,6 @@
 """Cascades beside cynetdiff, and learning influence on a real graph.
 
-POLYARM_PEER_CYNETDIFF names the interpreter of an environment made by ``pip install cynetdiff``.
+POLYARM_PEER_CYNETDIFF names the Python of an environment made by ``pip install cynetdiff numpy``.
 POLYARM_DATA names a folder that holds SNAP's ``CA-GrQc.txt``. Rows that lack either are skipped.
 """
 
