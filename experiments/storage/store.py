@@ -51,12 +51,23 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _unnamed(instance: Any) -> Any:
+    """Return instance tables without the items' names, which change no run and which older stores lack."""
+    if isinstance(instance, list) and instance and isinstance(instance[0], dict):
+        return list(map(_unnamed, instance))
+    if isinstance(instance, dict):
+        return {key: _unnamed(value) for key, value in instance.items() if key != "names"}
+    return instance
+
+
 def claim(folder: Path, specification: Mapping[str, Any], **facts: Any) -> dict[str, Any]:
     """Make ``folder`` hold this experiment, or check that it does. Return its manifest."""
     if (folder / MANIFEST).exists():
         stored, wanted = read_manifest(folder), json.loads(as_json(specification))
         keys = sorted(wanted.keys() | stored["specification"].keys())
-        different = [key for key in keys if stored["specification"].get(key) != wanted.get(key)]
+        pairs = {key: (stored["specification"].get(key), wanted.get(key)) for key in keys}
+        pairs |= {key: tuple(map(_unnamed, pairs[key])) for key in pairs.keys() & {"instance", "instances"}}
+        different = [key for key, (old, new) in pairs.items() if old != new]
         if (
             not different
             and "regret" in facts

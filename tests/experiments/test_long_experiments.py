@@ -250,3 +250,11 @@ def test_tables_hold_the_runs_and_labels_stay_text(env, tmp_path):
     assert (table.filter(like="plays_").sum(axis=1) == 250).all()
     assert len(result.to_frame(curves=True)) == 200
     assert "<b>" not in result._repr_html_()
+
+
+def test_a_store_without_names_resumes_with_them(tmp_path):
+    unnamed = pa.simulate(pa.Bandit(pa.Bernoulli([0.2, 0.7])), ["ucb1"], 50, runs=2, out=tmp_path)
+    named = pa.simulate(pa.Bandit(pa.Bernoulli({"a": 0.2, "b": 0.7})), ["ucb1"], 50, runs=2, out=tmp_path)
+    assert same(named, unnamed)
+    with pytest.raises(pa.InputError, match="differs in: instance"):
+        pa.simulate(pa.Bandit(pa.Bernoulli({"b": 0.7, "a": 0.2})), ["ucb1"], 50, runs=2, out=tmp_path)
