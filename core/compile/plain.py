@@ -4,6 +4,7 @@ Numba's generators take only numbers as parameters. Here some take vectors too, 
 """
 
 import sysconfig
+from pathlib import PurePath
 from types import CellType, FunctionType
 from typing import Any, NamedTuple
 
@@ -17,30 +18,38 @@ from numba.np.random import generator_methods
 from ..jit import compiled, inline, jit
 from .dispatcher import primitive
 from .link import _store
-from .own import in_main, named_values
+from .own import NotCompilable, in_main, named_values
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
-def compiled_copy(function: Any, copies: dict[FunctionType, Any] | None = None) -> Any:
+def compiled_copy(function: Any) -> Any:
     """Return a compiled copy of a function, which keeps the present values of its outer variables."""
-    if hasattr(function, "py_func"):
-        return function
-    compiler, copies = (inline, {}) if copies is None else (jit, copies)
+    return function if hasattr(function, "py_func") else _copy(function, {}, ())
+
+
+def _copy(function: FunctionType, copies: dict[FunctionType, Any], callers: tuple[FunctionType, ...]) -> Any:
+    if function in callers:
+        code = function.__code__
+        raise NotCompilable(
+            f"{PurePath(code.co_filename).name}, line {code.co_firstlineno}, cannot be compiled: "
+            f"{function.__name__} is recursive. Write it as a loop."
+        )
     if function not in copies:
         names, cells = (
             dict(function.__globals__),
             {name: CellType() for name in function.__code__.co_freevars},
         )
-        copies[function] = compiler(in_main(function, names, tuple(cells.values())))
+        copies[function] = (jit if callers else inline)(in_main(function, names, tuple(cells.values())))
         for name, cell in zip(cells, function.__closure__ or ()):
             cells[name].cell_contents = cell.cell_contents
         for name, value in named_values(function):
             if isinstance(value, FunctionType) and not value.__code__.co_filename.startswith(_INSTALLED):
+                callee = _copy(value, copies, (*callers, function))
                 if name in cells:
-                    cells[name].cell_contents = compiled_copy(value, copies)
+                    cells[name].cell_contents = callee
                 else:
-                    names[name] = compiled_copy(value, copies)
+                    names[name] = callee
     return copies[function]
 
 

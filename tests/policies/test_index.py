@@ -141,3 +141,15 @@ def test_a_fixed_action_loses_its_gap_in_each_round():
 def test_a_fixed_arm_keeps_its_number_where_others_are_forbidden():
     env = pa.Bandit(pa.Gaussian([-np.inf, 1, 0]))
     assert pa.simulate(env, "fixed:action=2", 10).plays["fixed:action=2"].tolist() == [[0, 0, 10]]
+
+
+def test_a_recursive_function_is_refused_by_its_line():
+    def harmonic(n):
+        return 1 / n + harmonic(n - 1) if n > 0 else 0.0
+
+    @pa.index_policy
+    def recursing(means, counts):
+        return means + harmonic(3) / counts
+
+    with pytest.raises(pa.InputError, match=r"(?s)line \d+.*harmonic is recursive.*compile=False"):
+        pa.simulate(pa.load("bernoulli-9"), recursing(), 30)
