@@ -10,8 +10,10 @@ from gymnasium import spaces
 from ..core.arrays import Ints, integer
 from ..core.errors import InputError
 from ..core.seeding import noise_key
+from ..envs.drifting import Piecewise
 from ..envs.problem import Problem, World
 from ..envs.semibandit import SemiBandit
+from ..envs.sleeping import Sleeping
 from ..oracles.sets.listing import random_weights
 from ..policies.base import fitting
 from .storage.store import describe_problem
@@ -78,17 +80,16 @@ class BanditEnvironment(gymnasium.Env[dict[str, Any], Any]):
         if self._played is None or self._t == self.horizon:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset().")
         structure = self.problem.structure
-        items = structure.checked_action(np.atleast_1d(action))
-        if self._down is not None and self._down.all():  # No action is up, so the round is skipped.
-            items = items[:0]
-        elif self._down is not None and self._down[items].any():
+        skipped = self._down is not None and self._down.all()  # No action is up.
+        items = np.zeros(0, np.int64) if skipped else structure.checked_action(np.atleast_1d(action))
+        if self._down is not None and self._down[items].any():
             raise InputError(f"The action {items.tolist()} holds an item that is down.")
         self._t += 1
         self._played.append(items)
         feedback = self._world.step(self._t, items)
         regret = float(self._world.gap(self._t, items))
         observation, reward = self._observation(feedback.items, feedback.outcomes), -regret
-        if structure.arms or isinstance(self.problem, SemiBandit):
+        if structure.arms or isinstance(self.problem, SemiBandit | Piecewise | Sleeping):
             earned = observation["outcomes"][items] if structure.arms else feedback.outcomes
             reward = float(earned.sum()) * structure.sign
         return observation, reward, False, self._t == self.horizon, {"regret": regret, **self._next_context()}

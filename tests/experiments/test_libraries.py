@@ -70,7 +70,8 @@ def test_random_play_in_gymnasium_avoids_items_that_are_down(actions):
         if up.any() and (blocked := [each for each in actions if not up[each].all()]):
             with pytest.raises(pa.InputError, match="down"):
                 game.step(blocked[0])
-        observation, _, _, _, info = game.step(game.action_space.sample(mask=up))
+        observation, reward, _, _, info = game.step(game.action_space.sample(mask=up) if up.any() else [])
+        assert reward == observation["outcomes"].sum()
         assert (observation["seen"] <= up).all()
         assert observation["seen"].sum() == actions.size * up.any()
         skipped += not up.any()
