@@ -88,11 +88,12 @@ class Rewards(Frozen):
         self._parameters: Floats = self.means[:, None].copy()
 
     def named(self, names: Sequence[Hashable] | None) -> Self:
-        """Return these rewards with these names for their items, unless they have their own."""
-        if names is None or self.names is not None:
+        """Return these rewards for items with these names, joined to them if they have names too."""
+        if names is None:
             return self
-        with edited(self) as result:
-            result.names, result._named = Names(one_each(names, len(self))), ("names",)
+        names = one_each(names, len(self))
+        with edited(self.joined(Labels.of(names))) as result:
+            result.names, result._named = Names(names), ("names",)
         return result
 
     def joined(self, labels: Labels) -> Self:

@@ -10,9 +10,10 @@ from ..core.arrays import Floats, Ints, Signs, require, unmasked
 from ..core.compile.link import Link, link_to
 from ..core.errors import InputError, unknown
 from ..core.jit import compiled
+from ..core.names import names_of, own_names
 from ..core.rewards import UNIT_INTERVAL, Rewards
 from ..core.sampler import Sampler
-from ..oracles.sets.base import ActionSet
+from ..oracles.sets.base import ActionSet, as_action_set
 from ..oracles.sets.operations import Oracle
 from .monitoring import MonitoringStructure
 from .problem import Problem
@@ -105,6 +106,9 @@ class Adversarial(Problem):
     ) -> None:
         if feedback not in FEEDBACKS:
             raise unknown("feedback", feedback, FEEDBACKS)
+        names = losses.names if isinstance(losses, Rewards) else names_of(losses, "losses", "columns")
+        if names and len(set(names.keys)) == as_action_set(actions).n_items:  # Or else the join refuses them.
+            actions = actions.named(own_names(names))
         self.actions, self.feedback = actions, feedback
         if feedback == "total":
             self.structure = MonitoringStructure(actions, minimize=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ...core.arrays import TIE, TYPED_PRECISION, Floats, Ints, floats, integer, require, unmasked
 from ...core.errors import InputError
 from ...core.jit import compiled, inline
-from ...core.names import Labels
+from ...core.names import Labels, labels_of, names_of, own_names
 from ...core.seeding import subkey, uniform
 from ...oracles.sets.base import ActionSet, as_action_set
 from ...oracles.sets.listing import MOST_LISTED, action_table
@@ -50,8 +50,9 @@ class ContextualCascadeStructure(CascadeStructure):
         discounts: ArrayLike | None = None,
         actions: ActionSet | None = None,
         conjunctive: bool = False,
+        names: Any = None,
     ) -> None:
-        super().__init__(n_items, slots, actions=actions, conjunctive=conjunctive)
+        super().__init__(n_items, slots, actions=actions, conjunctive=conjunctive, names=names)
         self.n_features = integer(n_features, "The number of features", least=1, most=_MOST_FEATURES)
         self.discounts = np.ones(self.size) if discounts is None else floats(discounts, "discounts")
         if len(self.discounts) != self.size:
@@ -165,10 +166,14 @@ class ContextualCascade(Problem):
         actions: ActionSet | None = None,
         conjunctive: bool = False,
     ) -> None:
+        names = None
         if hasattr(features, "columns"):
+            names = own_names(names_of(features, "features"))
             parameter = Labels.of(list(features.columns)).join(parameter, "parameter")
             if actions is not None:
                 features = as_action_set(actions).naming.join(features, "features")
+            else:
+                features = labels_of(features, "features")[0]
         self.parameter, array = floats(parameter, "parameter"), _features(features, (2, 3))
         self.features = array.reshape(-1, *array.shape[-2:])
         _, n_items, n_features = self.features.shape
@@ -187,7 +192,13 @@ class ContextualCascade(Problem):
         self.means = means.clip(0, 1)
         """One row a context."""
         self.structure = ContextualCascadeStructure(
-            n_items, n_features, slots, discounts=discounts, actions=actions, conjunctive=conjunctive
+            n_items,
+            n_features,
+            slots,
+            discounts=discounts,
+            actions=actions,
+            conjunctive=conjunctive,
+            names=names,
         )
 
     def value(self, action: ArrayLike, context: int = 0) -> float:

@@ -228,6 +228,9 @@ CHOICES = pa.Knapsack({"tent": 2, "axe": 1, "rope": 1}, 2)
         pytest.param(lambda: pa.Cascade(pa.Bernoulli(NAMED), 2), id="cascade"),
         pytest.param(lambda: pa.Cascade(pa.Bernoulli(NAMED), actions=CHOICES), id="cascade-sets"),
         pytest.param(lambda: pa.ContextualCascade([0.5], [[1], [0.5], [0]], actions=PAIRS), id="contextual"),
+        pytest.param(lambda: pa.ContextualCascade([0.5], pd.Series(NAMED).to_frame(), 2), id="features"),
+        pytest.param(lambda: pa.Adversarial(pa.MSets(3, 1), pa.Bernoulli(NAMED)), id="drawn-losses"),
+        pytest.param(lambda: pa.Adversarial(pa.MSets(3, 1), pd.DataFrame([NAMED] * 2)), id="losses"),
         pytest.param(lambda: pa.KMax(pa.Bernoulli(NAMED), 2), id="k-max"),
         pytest.param(lambda: pa.ExpectedUtility(PAIRS, pa.Bernoulli(NAMED), {"deadline": 1}), id="utility"),
         pytest.param(lambda: pa.Adversarial(PAIRS, pa.Bernoulli(NAMED)), id="adversarial"),
@@ -240,3 +243,20 @@ def test_a_saved_problem_keeps_the_names_of_its_items(make, suffix, tmp_path):
     loaded = pa.load(tmp_path / f"p.{suffix}")
     assert list(loaded.structure.actions.labels) == ["tent", "axe", "rope"]
     assert loaded.spec() == env.spec()
+
+
+@pytest.mark.parametrize(
+    "keys", [{"kind": "bandit"}, {"kind": "k-max", "k": 2}, {"kind": "cascade", "slots": 2}]
+)
+def test_a_files_names_order_the_items_of_its_table(keys, tmp_path):
+    (tmp_path / "m.csv").write_text("item,p\na,.2\nb,.7\nc,.5\n")
+    rewards = {"family": "bernoulli", "means": {"file": "m.csv", "column": "p"}}
+    env = pa.load(keys | {"rewards": rewards, "names": ["c", "a", "b"]}, folder=tmp_path)
+    assert list(env.structure.actions.labels) == ["c", "a", "b"]
+    assert env.rewards.means.tolist() == [0.5, 0.2, 0.7]
+
+
+def test_losses_under_one_repeated_heading_can_be_taken_in_order(tmp_path):
+    (tmp_path / "l.csv").write_text("loss,loss,loss\n.1,.2,.3\n")
+    table = {"actions": {"kind": "m-sets", "d": 3, "m": 1}, "losses": {"file": "l.csv", "by": []}}
+    assert pa.load({"kind": "adversarial", **table}, folder=tmp_path).losses.tolist() == [[0.1, 0.2, 0.3]]
