@@ -80,7 +80,8 @@ def test_no_python_runs_while_values_cross_where_ctrl_c_would_crash():
     arrays = np.zeros(2), np.zeros(2, np.int64)
     callback = link_function(lambda *_: 0, arrays)
     callback.call(arrays)
-    assert python_calls(callback.call, arrays) == ["call", "target", "<lambda>"]
+    # Numba reports the compiled function itself to a profiler, but not on every version of Python.
+    assert [name for name in python_calls(callback.call, arrays) if name != "call"] == ["target", "<lambda>"]
 
 
 def test_ctrl_c_while_compiling_is_not_swallowed(monkeypatch):
@@ -104,7 +105,7 @@ def test_read_only_arrays_are_not_compiled_for_again():
     compiled_before = len(Arcs.row.overloads)
     assert freeze(arcs).row(0).tolist() == [4, 5]
     assert len(Arcs.row.overloads) == compiled_before
-    assert python_calls(Arcs.row, arcs, 0) == ["row"]
+    assert python_calls(Arcs.row, arcs, 0) in (["row"], [])
 
 
 def test_a_users_compiled_code_writes_neither_read_only_arrays_nor_out_of_bounds():
