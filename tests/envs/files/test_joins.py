@@ -109,6 +109,9 @@ def test_reordering_and_renaming_in_files_change_no_bound(tmp_path_factory, link
         table.to_csv(folder / name, index=False, sep=marks[0], decimal=marks[1])
     rewards = {"family": "gaussian", "means": {"file": "means.csv", "column": "km"}, "sd": {"share": 1}}
     trees = {"kind": "spanning-trees", "file": "links.csv"}
+    if "#1" in names[:3] or "% off" in names[:3]:
+        # Where the other rows start with numbers, such a row may be one that was commented out.
+        trees["comments"] = rewards["means"]["comments"] = False if {"007", "7"} & {*names[:3]} else None
     env = pa.load(
         {"kind": "semi-bandit", "minimize": True, "actions": trees, "rewards": rewards}, folder=folder
     )

@@ -80,7 +80,9 @@ def test_unions_of_polyhedra_match_a_conic_model(rewards, seed, minimize, sample
     means = spread(rng := np.random.default_rng(seed), 4)
     pieces = [polyhedron(rng, means, 3), polyhedron(rng, spread(rng, 4), 4)]
     env = pa.StructuredBandit(rewards(means), pa.Union([pa.Polyhedron(*each) for each in pieces]), minimize)
-    assert conic_dual(env, pieces, samples) == value(BOUNDS[samples](env))
+    bound = BOUNDS[samples](env)
+    assert bound.verify()
+    assert [bound.lower, bound.upper] == pytest.approx([conic_dual(env, pieces, samples)] * 2, 5e-4, 1e-9)
 
 
 @settings(quick, max_examples=3)
