@@ -208,7 +208,10 @@ class LinearProgram(Program):
         directions = self.sign * (actions[:-1] - actions[-1]) / self.targets[numbers, None]
         if self.structure.has_range:
             for k in np.flatnonzero((self.limits.stretch(shifts) < 1 + MARGIN) & (evidence < level)):
-                limited = cheapest_within(self.limits, moves, self.space.hidden, directions[k], 1.0)
+                rival = self.space.hidden, directions[k], 1.0
+                limited = cheapest_within(self.limits, moves, *rival)
+                if limited is None and cheapest_within(self.limits, self.space.moves, *rival):
+                    limited = cheapest_within(self.limits, moves, *rival, can_win=True)
                 if limited is None:
                     evidence[k], self._limited[numbers[k]] = math.inf, 0.0
                 else:

@@ -53,11 +53,12 @@ class Limited(NamedTuple):
 
 
 def cheapest_within(
-    limits: Limits, moves: Floats, hidden: Floats, direction: Floats, gap: float
+    limits: Limits, moves: Floats, hidden: Floats, direction: Floats, gap: float, *, can_win: bool = False
 ) -> Limited | None:
     """Return the cheapest shifts with ``direction``·shifts ≥ ``gap``, or None if the rival can at most tie.
 
-    Shifts are ``moves`` w + ``hidden`` u, for any u, and have the evidence |w|²/2.
+    Shifts are ``moves`` w + ``hidden`` u, for any u, and have the evidence |w|²/2. A point that is very far
+    away looks like none, so trust None only if ``moves`` is orthonormal, and else say that it ``can_win``.
     """
     from scipy.optimize import nnls
 
@@ -74,7 +75,7 @@ def cheapest_within(
     system = np.vstack([normals.T, ends]) / scales
     system[-1, 0] += MARGIN
     multipliers, residual = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(ends))
-    if residual**2 <= _FEASIBLE:
+    if residual**2 <= _FEASIBLE and not can_win:
         return None
     # The constraints that bind give the point more exactly than the residual does.
     binding = multipliers > 0

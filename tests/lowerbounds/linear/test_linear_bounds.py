@@ -10,7 +10,7 @@ import numpy as np
 import polyarm as pa
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from polyarm.commands.bound import command
 from polyarm.lowerbounds import cutting, listing
@@ -103,6 +103,7 @@ def test_a_rival_that_can_only_tie_asks_nothing(feedback):
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.integers(0, 10**6), st.booleans(), st.sampled_from([(None, None), (0, 1)]))
+@example(842355, True, (0, 1))  # An item that is hardly seen once hid a rival that can win.
 def test_almost_independent_items_give_the_independent_bound(seed, minimize, ends):
     rng = np.random.default_rng(seed)
     means, sd = rng.integers(0, 9, 6) / 8, 10 ** rng.uniform(-1, 1, 6)
