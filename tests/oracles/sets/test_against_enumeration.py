@@ -148,8 +148,8 @@ def test_frontier_lists_each_undominated_point_once(kind, data, seed):
             )
             each.frontier(*line, out)
             found = sorted(point[tuple(sorted(row[1 : row[0] + 1]))] for row in out)
-            assert set(wanted) <= set(found) <= above
-            # Where terms cancel, a tie may go unseen, which only lists a needless action.
+            assert {(a, b) for a, b in wanted if a + slope * b > floor} <= set(found) <= above
+            # Where terms cancel, a tie with another action or with the floor may go unseen.
             assert found == wanted or first.min() < 0 < first.max()
 
 
