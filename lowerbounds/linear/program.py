@@ -38,7 +38,7 @@ from ..proof import AGREEMENT, demand, demand_actions
 from ..tracker import Tracker
 from .design import RANK, Design, Rows, design_of, divergences, lengths, listed, triangle, whitened
 from .interior import interior_point, whitener
-from .ranges import MARGIN, Limits, cheapest_within
+from .ranges import MARGIN, Limits, can_win, cheapest_within
 
 _AT_ONCE, _PER_DIMENSION = 120, 6  # A round adds so many rivals and actions, or so many a dimension if more.
 _MOST_KEPT = 5  # rounds' worth of rivals, before those without weight are dropped
@@ -92,6 +92,7 @@ class LinearProgram(Program):
         self._limited = self.directions.copy()  # as in `Rivals`, for the last allocation that was tried
         self._at_once = max(_AT_ONCE, _PER_DIMENSION * min(space.moves.shape[1], 100))
         self._rates = np.zeros(len(self.gaps))
+        self._winners: dict[int, bool] = {}
         low, high = structure.mean_range
         self.limits = Limits(np.minimum(low - means, 0.0), np.maximum(high - means, 0.0))
 
@@ -208,13 +209,10 @@ class LinearProgram(Program):
         directions = self.sign * (actions[:-1] - actions[-1]) / self.targets[numbers, None]
         if self.structure.has_range:
             for k in np.flatnonzero((self.limits.stretch(shifts) < 1 + MARGIN) & (evidence < level)):
-                rival = self.space.hidden, directions[k], 1.0
-                limited = cheapest_within(self.limits, moves, *rival)
-                if limited is None and cheapest_within(self.limits, self.space.moves, *rival):
-                    limited = cheapest_within(self.limits, moves, *rival, can_win=True)
-                if limited is None:
+                if not self._can_win(int(numbers[k]), directions[k]):
                     evidence[k], self._limited[numbers[k]] = math.inf, 0.0
                 else:
+                    limited = cheapest_within(self.limits, moves, self.space.hidden, directions[k], 1.0)
                     shifts[k], directions[k] = limited.shifts, limited.direction / limited.gap
                     self._limited[numbers[k]] = directions[k] @ self.space.moves
                     # A search for the least evidence leaves room for the rounding of the one that checks it.
@@ -224,6 +222,12 @@ class LinearProgram(Program):
         real = evidence < math.inf
         floor = float(evidence.min(initial=math.inf))
         return Rivals(numbers[real], evidence[real], shifts[real], directions[real], floor)
+
+    def _can_win(self, number: int, direction: Floats) -> bool:
+        if number not in self._winners:
+            basis = np.hstack([self.space.moves, self.space.hidden])
+            self._winners[number] = can_win(self.limits, basis, direction, 1.0)
+        return self._winners[number]
 
     def _confusing(self, shifts: Floats) -> Bools:
         """Return which rows of shifts keep to the set, hide from optimal actions, and let a rival win."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from .design import lengths
 
 MARGIN = 1e-7
@@ -52,31 +52,52 @@ class Limited(NamedTuple):
     gap: float
 
 
-def cheapest_within(
-    limits: Limits, moves: Floats, hidden: Floats, direction: Floats, gap: float, *, can_win: bool = False
-) -> Limited | None:
-    """Return the cheapest shifts with ``direction``·shifts ≥ ``gap``, or None if the rival can at most tie.
+class _Solved(NamedTuple):
+    system: Floats
+    multipliers: Floats
+    residual: float
+    ends: Floats
+    scales: Floats
+    downs: Ints
+    ups: Ints
 
-    Shifts are ``moves`` w + ``hidden`` u, for any u, and have the evidence |w|²/2. A point that is very far
-    away looks like none, so trust None only if ``moves`` is orthonormal, and else say that it ``can_win``.
-    """
+
+def _solve(limits: Limits, basis: Floats, gains: Floats, gap: float) -> _Solved:
+    """Solve for the shortest w with ``gains``·w ≥ ``gap``, whose shifts ``basis`` w stay in the range."""
     from scipy.optimize import nnls
 
-    white = direction @ moves
-    unit = gap / np.linalg.norm(white)  # |w| with no range
-    basis = unit * np.hstack(
-        [moves, _HIDDEN * np.linalg.norm(moves @ white) / np.linalg.norm(white) * hidden]
-    )
     sizes = lengths(basis)
     downs, ups = (np.flatnonzero(np.isfinite(end) & (sizes > 0)) for end in limits)
-    normals = np.vstack([np.append(unit * white, np.zeros(hidden.shape[1])), basis[downs], -basis[ups]])
+    normals = np.vstack([gains, basis[downs], -basis[ups]])
     ends = np.concatenate([[gap], limits.down[downs], -limits.up[ups]])
     scales = np.concatenate([[gap], sizes[downs], sizes[ups]])
     system = np.vstack([normals.T, ends]) / scales
     system[-1, 0] += MARGIN
     multipliers, residual = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(ends))
-    if residual**2 <= _FEASIBLE and not can_win:
-        return None
+    return _Solved(system, multipliers, residual, ends, scales, downs, ups)
+
+
+def can_win(limits: Limits, basis: Floats, direction: Floats, gap: float) -> bool:
+    """Return whether shifts along orthonormal columns, within the range, let a rival do better than tie.
+
+    This takes no allocation, since under uneven plays a far point and no point look alike.
+    """
+    basis = basis * gap / np.linalg.norm(direction @ basis)
+    return _solve(limits, basis, direction @ basis, gap).residual ** 2 > _FEASIBLE
+
+
+def cheapest_within(limits: Limits, moves: Floats, hidden: Floats, direction: Floats, gap: float) -> Limited:
+    """Return the cheapest shifts with ``direction``·shifts ≥ ``gap``, for a rival that `can_win`.
+
+    Shifts are ``moves`` w + ``hidden`` u, for any u, and have the evidence |w|²/2.
+    """
+    white = direction @ moves
+    unit = gap / np.linalg.norm(white)  # |w| with no range
+    basis = unit * np.hstack(
+        [moves, _HIDDEN * np.linalg.norm(moves @ white) / np.linalg.norm(white) * hidden]
+    )
+    gains = np.append(unit * white, np.zeros(hidden.shape[1]))
+    system, multipliers, _, ends, scales, downs, ups = _solve(limits, basis, gains, gap)
     # The constraints that bind give the point more exactly than the residual does.
     binding = multipliers > 0
     point = np.linalg.lstsq(system[:-1, binding].T, system[-1, binding])[0]

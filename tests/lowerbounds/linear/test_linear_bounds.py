@@ -399,3 +399,15 @@ def test_the_upper_end_of_an_unlisted_set_is_feasible_and_beats_the_largest_eige
     rewards = pa.Gaussian(listed.means, listed.rewards.sd)
     plain = pa.SemiBandit(listed.actions, rewards, listed.minimize, mean_range=(0, None))
     assert bound.upper < compared.spectrum(unlisted.structure)[1] * BOUNDS[which](plain).upper
+
+
+@pytest.mark.parametrize(("seed", "which"), [(2029, "C"), (1002859, "C"), (1000162, "T"), (1002250, "T")])
+def test_a_rival_that_can_only_tie_in_the_range_asks_for_nothing_under_any_plays(seed, which):
+    rng = np.random.default_rng(seed)
+    means, sd = rng.integers(0, 9, 6) / 8 + rng.uniform(0, 1e-2, 6), 10 ** rng.uniform(-1.5, 1.5, 6)
+    actions = pa.Listed(6, {tuple(np.flatnonzero(rng.random(6) < 0.5)) for _ in range(8)})
+    factors = rng.standard_normal((6, 6)) * sd[:, None]
+    rewards, minimize = pa.Gaussian(means, covariance=factors @ factors.T), bool(seed // 6 % 2)
+    bound = BOUNDS[which](pa.SemiBandit(actions, rewards, minimize, mean_range=(0, 1.01), feedback="sum"))
+    assert bound.status == "optimal"
+    assert bound.verify()
