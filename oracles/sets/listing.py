@@ -32,7 +32,12 @@ def listed_if_few(actions: ActionSet, most: int) -> list[Ints] | None:
 def action_table(actions: ActionSet, most: int = MOST_LISTED) -> Ints | None:
     """Return the `table_of` all actions in sorted order, or None if there are more than ``most``."""
     found = actions.listed(most)
-    return None if found is None else table_of(sorted(sorted(each.tolist()) for each in found), actions.size)
+    return None if found is None else sorted_table(found, actions.size)
+
+
+def sorted_table(actions: Sequence[Ints], size: int) -> Ints:
+    """Return the `table_of` these actions in sorted order."""
+    return table_of(sorted(sorted(each.tolist()) for each in actions), size)
 
 
 def table_of(actions: Sequence[Any], size: int) -> Ints:

@@ -15,7 +15,7 @@ from ...oracles.kernels.cholesky import factorise, unwind, whiten
 from ...oracles.projection.hull import Hull, centred_hull
 from ...oracles.projection.matchings import is_complete_assignment
 from ...oracles.sets.base import ActionSet
-from ...oracles.sets.listing import MOST_LISTED, action_table, equal_sizes, listed_if_few
+from ...oracles.sets.listing import MOST_LISTED, equal_sizes, listed_if_few, sorted_table
 from ...oracles.sets.msets import MSets
 from ...oracles.sets.operations import Oracle
 from .losses import AdversarialPolicy, loss_refusal, losses_of
@@ -88,6 +88,14 @@ class CombExpState(NamedTuple):
         self.hull.project()
 
 
+def _table(actions: ActionSet) -> Ints | None:
+    """Return the table of all actions, or None if they are too many. A set is listed only once."""
+    if _table not in actions.prepared:
+        found = listed_if_few(actions, MOST_LISTED)
+        actions.prepared[_table] = None if found is None else sorted_table(found, actions.size)
+    return actions.prepared[_table]  # type: ignore[no-any-return]
+
+
 def uniform_moments(actions: ActionSet) -> tuple[Floats, Ints]:
     """Return E[x xᵀ] for a uniform action x, and the table of actions unless symmetry makes it needless."""
     d, m = actions.n_items, actions.size
@@ -97,7 +105,7 @@ def uniform_moments(actions: ActionSet) -> tuple[Floats, Ints]:
         apart = 1 - np.eye(m)
         moments = np.kron(apart, apart) / max(m * (m - 1), 1)
     else:
-        table = action_table(actions)
+        table = _table(actions)
         assert table is not None
         vectors = np.zeros((len(table), d))
         np.put_along_axis(vectors, table[:, 1:], 1.0, axis=1)
@@ -141,11 +149,7 @@ class CombExp(AdversarialPolicy):
         actions = losses_of(structure).actions
         if not (actions.size and equal_sizes(actions)):
             return "needs actions that all have one size"
-        if (
-            isinstance(actions, MSets)
-            or is_complete_assignment(actions)
-            or listed_if_few(actions, MOST_LISTED)
-        ):
+        if isinstance(actions, MSets) or is_complete_assignment(actions) or _table(actions) is not None:
             return None
         return f"takes m-sets, square matchings, or else at most {MOST_LISTED:,} actions"
 
